@@ -1,0 +1,33 @@
+"""The errors that users can cause, and mend."""
+
+from collections.abc import Iterable
+from os import PathLike, fspath
+
+
+class VesselError(ValueError):
+    """Something is wrong with an input or a setting. The message says what, and needs no traceback."""
+
+
+class UnreadableError(VesselError):
+    """A file cannot be used as a picture."""
+
+    def __init__(self, path: str | PathLike[str], cause: str) -> None:
+        super().__init__(path, cause)
+        self.path = path
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{fspath(self.path)}: {self.cause}"
+
+
+def listing(things: Iterable[object], most: int = 20) -> str:
+    """Names for a message: all of them, or the first few and a count."""
+    names = [str(thing) for thing in things]
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def user_error(error: BaseException | None) -> VesselError | None:
+    """The :class:`VesselError` behind an exception, if there is one. MONAI wraps what its components raise."""
+    while error is not None and not isinstance(error, VesselError):
+        error = error.__cause__
+    return error

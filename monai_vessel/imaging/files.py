@@ -1,0 +1,66 @@
+"""Find pictures in folders, and write files whole or not at all."""
+
+import glob
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from monai_vessel.errors import VesselError
+from monai_vessel.imaging.decode import SUFFIX, StrPath, looks_like_picture
+
+
+def stem_of(path: Path) -> str:
+    """The name without its picture ending, which may have two parts: ``a.ah.ppm.gz`` gives ``a.ah``."""
+    return SUFFIX.sub("", path.name).removesuffix(".npy") or path.name
+
+
+def existing_folder(folder: StrPath) -> Path:
+    """``folder`` as a path, or an error that names it."""
+    path = Path(str(folder)).expanduser()  # a command line hands over "2024" as a number
+    if folder == "" or not path.is_dir():
+        raise VesselError(f"'{folder}' is not a folder.")
+    return path
+
+
+def find_pictures(folder: Path) -> list[Path]:
+    """The pictures in a folder and below it, sorted. Hidden files and folders are left out; links are followed."""
+    found = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        above = {path.resolve() for path in (Path(parent), *Path(parent).parents)}  # a link to one of these loops
+        visible = (name for name in folders if not name.startswith((".", "__MACOSX")))
+        folders[:] = [name for name in visible if Path(parent, name).resolve() not in above]
+        paths = (Path(parent, name) for name in names if not name.startswith("."))
+        found += [path for path in paths if (path.is_file() or path.is_symlink()) and looks_like_picture(path)]
+    return sorted(found)
+
+
+def content_hash(path: Path) -> str:
+    """A hash of a picture's bytes, and of its pixel file if it is the header of a detached pair."""
+    digest = hashlib.sha256()
+    detached = path.suffix.lower() in (".mhd", ".nhdr")
+    for part in [path, *sorted(path.parent.glob(f"{glob.escape(path.stem)}.*raw*"))] if detached else [path]:
+        with part.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Give a temporary path to write, which takes the place of ``path`` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 atomically."""
+    with atomic(path) as temporary:
+        temporary.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")

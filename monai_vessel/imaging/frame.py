@@ -1,0 +1,65 @@
+"""The map between a photograph's grid and the working grid, on which every FOV has the same diameter."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from monai_vessel.imaging.fov import Points, fill_outline, outline_of
+
+
+def resize(picture: NDArray[Any], shape: tuple[int, int], nearest: bool = False) -> NDArray[Any]:
+    """Resample to (rows, columns): by area when shrinking, so that thin vessels fade and do not break up."""
+    mode = cv2.INTER_AREA if shape[0] * shape[1] < picture.shape[0] * picture.shape[1] else cv2.INTER_LINEAR
+    mode = cv2.INTER_NEAREST_EXACT if nearest else mode
+    return cv2.resize(picture, shape[::-1], interpolation=mode).reshape(*shape, *picture.shape[2:])
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A crop to the FOV followed by a rescale, and the way back."""
+
+    shape: tuple[int, int]
+    """Rows and columns of the photograph."""
+    box: tuple[int, int, int, int]
+    """Top, left, rows and columns of the crop."""
+    working_shape: tuple[int, int]
+    outline: Points
+    """The FOV's convex hull, as (x, y) on the photograph."""
+
+    @classmethod
+    def around(cls, fov: NDArray[np.bool_], diameter: int) -> "Frame":
+        """The frame in which the smallest circle around ``fov`` is ``diameter`` pixels across.
+
+        That is the camera's own circle even where the picture cuts it, and the diagonal of a picture without a border.
+        """
+        outline = outline_of(fov)
+        scale = diameter / max(2 * cv2.minEnclosingCircle(outline.astype(np.float32))[1], 1)
+        left, top, columns, rows = cv2.boundingRect(outline.astype(np.int32))
+        working_shape = max(round(rows * scale), 1), max(round(columns * scale), 1)
+        return cls((fov.shape[0], fov.shape[1]), (top, left, rows, columns), working_shape, outline)
+
+    @property
+    def _window(self) -> tuple[slice, slice]:
+        top, left, rows, columns = self.box
+        return slice(top, top + rows), slice(left, left + columns)
+
+    def fov(self) -> NDArray[np.bool_]:
+        """The FOV on the photograph's grid."""
+        return fill_outline(self.outline, self.shape)
+
+    def apply(self, picture: NDArray[Any], nearest: bool = False) -> NDArray[Any]:
+        """From the photograph's grid to the working grid. A mask becomes the share of each pixel that it covers."""
+        crop = picture[self._window]
+        if crop.dtype == np.bool_:
+            return resize(crop.view(np.uint8) * np.uint8(255), self.working_shape).astype(np.float32) / 255
+        return resize(crop, self.working_shape, nearest)
+
+    def restore(self, picture: NDArray[Any], nearest: bool = False) -> NDArray[Any]:
+        """From the working grid to the photograph's, with zeros outside the FOV."""
+        whole = np.zeros((*self.shape, *picture.shape[2:]), picture.dtype)
+        inside = self.fov()[self._window].reshape(self.box[2:] + (1,) * (picture.ndim - 2))
+        np.copyto(whole[self._window], resize(picture, self.box[2:], nearest), where=inside)
+        return whole

@@ -1,0 +1,56 @@
+"""Change a picture's values. Pictures here are (rows, columns) or (rows, columns, channels)."""
+
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Channel = Literal["green", "luminance"]
+_WEIGHTS = {"green": (0.0, 1.0, 0.0), "luminance": (0.3, 0.59, 0.11)}
+
+
+def value_range(picture: NDArray[Any]) -> tuple[float, float]:
+    """The values of black and of white, as the picture's own values show them.
+
+    That is 0 to 1 for floats that fit in it, and otherwise the least of 8, 10, 12, 14 and 16 bits that holds the
+    largest value, which also finds 12 bits stored in 16. Values that fit none of these span their own range.
+    """
+    if picture.dtype == np.uint8:
+        return 0.0, 255.0
+    low, high = float(picture.min()), float(picture.max())
+    if low < 0 or high > 65535:
+        return low, high if high > low else low + 1
+    if high <= 1 and picture.dtype.kind in "fb":
+        return 0.0, 1.0
+    return 0.0, next(2.0**bits - 1 for bits in (8, 10, 12, 14, 16) if high < 2**bits)
+
+
+def to_uint8(picture: NDArray[Any]) -> NDArray[np.uint8]:
+    """Bring a picture of any depth to 0-255, by its :func:`value_range`."""
+    if picture.dtype == np.uint8:
+        return picture
+    values = np.nan_to_num(picture.astype(np.float32), copy=False, posinf=0, neginf=0)
+    black, white = value_range(values if picture.dtype.kind == "f" else picture)
+    values -= black
+    values *= 255 / (white - black)
+    return np.rint(values, out=values).clip(0, 255, out=values).astype(np.uint8)
+
+
+def to_grey(picture: NDArray[Any], channel: Channel = "green") -> NDArray[np.float32]:
+    """The green channel of an RGB picture, or its luminance ``0.3 R + 0.59 G + 0.11 B``."""
+    if channel not in _WEIGHTS:
+        raise ValueError(f"channel must be 'green' or 'luminance', not {channel!r}.")
+    return picture @ np.array(_WEIGHTS[channel], np.float32)
+
+
+def clahe(grey: NDArray[np.uint8], clip_limit: float = 2.0, grid: int = 8) -> NDArray[np.uint8]:
+    """Contrast-limited adaptive histogram equalisation on ``grid`` x ``grid`` regions, in OpenCV's units."""
+    return np.asarray(cv2.createCLAHE(clip_limit, (grid, grid)).apply(np.ascontiguousarray(grey)))
+
+
+def adjust_gamma(picture: NDArray[Any], gamma: float) -> NDArray[np.float32]:
+    """Raise the values, as fractions of their :func:`value_range`, to the power ``gamma``. Below 1 brightens."""
+    black, white = value_range(picture)
+    share = (picture.astype(np.float32) - black) / (white - black)
+    return np.asarray(share**gamma * (white - black) + black, np.float32)

@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+
+from monai_vessel.imaging.tiling import BACKGROUND, predict_tiled
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_pointwise_network_is_reproduced_at_any_size(seed):
+    random = np.random.default_rng(seed)
+    picture = random.normal(size=(2, *random.integers(1, 130, 2))).astype(np.float32)
+    result = predict_tiled(picture, lambda tiles: 3 * tiles[:, ::-1], 48, random.uniform(0, 0.6), 5)
+    np.testing.assert_allclose(result, 3 * picture[::-1], rtol=1e-4, atol=1e-5)
+
+
+def test_empty_tiles_are_not_computed():
+    picture, seen = np.zeros((1, 96, 96), np.float32), []
+    picture[0, 5, 5] = 1
+    result = predict_tiled(picture, lambda tiles: seen.append(len(tiles)) or tiles, 48, 0)
+    assert seen == [1]
+    assert result[0, 5, 5] == pytest.approx(1)
+    assert (result[0, 48:] == BACKGROUND).all()

@@ -1,0 +1,35 @@
+"""The file names of the public sets, as their archives unpack."""
+
+STARE = [1, 2, 3, 4, 5, 44, 77, 81, 82, 139, 162, 163, 235, 236, 239, 240, 255, 291, 319, 324]
+DRIVE = {"test": range(1, 21), "training": range(21, 41)}
+
+LAYOUTS = {
+    "drive": [
+        f"{part}/{name}"
+        for part, numbers in DRIVE.items()
+        for n in numbers
+        for name in (f"images/{n:02}_{part}.tif", f"1st_manual/{n:02}_manual1.gif", f"mask/{n:02}_{part}_mask.gif")
+    ],
+    "stare": [f"im{n:04}{role}.ppm.gz" for n in STARE for role in ("", ".ah", ".vk")],
+    "chase": [
+        f"Image_{n:02}{eye}{end}" for n in range(1, 15) for eye in "LR" for end in (".jpg", "_1stHO.png", "_2ndHO.png")
+    ],
+    "hrf": [
+        name
+        for stem, ending in (("01_dr", "JPG"), ("01_g", "jpg"), ("01_h", "jpg"))
+        for name in (f"images/{stem}.{ending}", f"manual1/{stem}.tif", f"mask/{stem}_mask.tif")
+    ],
+    "fives": [
+        f"FIVES/{part}/{folder}/{stem}.png"
+        for part in ("train", "test")
+        for folder in ("Original", "Ground truth")
+        for stem in ("1_A", "2_D", "3_N")
+    ],
+}
+
+
+def touch(folder, names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return folder
