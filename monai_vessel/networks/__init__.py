@@ -1,0 +1,6 @@
+"""Networks. Importing this module lets a bundle config name them without their path."""
+
+from monai_vessel.networks.nets.efdg_unet import EFDGUNet
+from monai_vessel.networks.nets.gcc_unet import GCCUNet
+
+__all__ = ["EFDGUNet", "GCCUNet"]

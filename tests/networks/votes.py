@@ -1,0 +1,35 @@
+"""GC-Conv written the straightforward way, with the votes in memory: a reference, and the benchmark's baseline."""
+
+import torch
+from torch.nn import functional
+
+
+def squash(s):
+    squared = s.square().sum(-1, keepdim=True)
+    return squared / (1 + squared) * s / (squared + 1e-12).sqrt()
+
+
+def votes_of(layer, x):
+    """[B, H, W, k^2, C, L, V], reweighted by the two graphs if the layer has them."""
+    batch, channels, height, width = x.shape
+    capsules, atoms, _ = layer.weight.shape
+    windows = functional.unfold(x, layer.kernel_size, padding=layer.kernel_size // 2)
+    children = windows.reshape(batch, channels, -1, height, width).permute(0, 3, 4, 2, 1).contiguous()
+    weight = layer.weight.reshape(capsules, atoms, -1, channels).permute(2, 3, 0, 1).contiguous()
+    votes = children[..., None, None] * weight
+    if not hasattr(layer, "channel_graph"):
+        return votes
+    pooled = votes.mean((1, 2, 3))
+    by_channel = layer.channel_graph(pooled.mean((2, 3)))[:, :, None, None]
+    by_atom = layer.atom_graph(pooled.mean(1).flatten(1)).reshape(batch, 1, capsules, atoms)
+    return votes * (by_channel + by_atom)[:, None, None, None]
+
+
+def vectorised(layer, x):
+    votes = votes_of(layer, x).flatten(3, 4)
+    logits = torch.zeros_like(votes[..., :1])
+    for iteration in range(layer.iterations):
+        parents = squash((logits.softmax(4) * votes).sum(3, keepdim=True))
+        if iteration < layer.iterations - 1:
+            logits = logits + (votes * parents).sum(-1, keepdim=True)
+    return parents.flatten(3).permute(0, 3, 1, 2)
