@@ -1,0 +1,1 @@
+"""Score folders of predictions against labels, without torch."""

@@ -1,0 +1,72 @@
+"""Score a folder of predictions."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from monai_vessel.evaluation.predictions import find_predictions, read_prediction
+from monai_vessel.evaluation.references import References
+from monai_vessel.imaging.decode import named_errors
+from monai_vessel.imaging.read import size_mismatch
+from monai_vessel.scoring import Tally
+from monai_vessel.scoring.bootstrap import Bootstrap
+from monai_vessel.scoring.structure import Mask
+from monai_vessel.scoring.summary import Scored, Summary
+from monai_vessel.scoring.tally import threshold_map
+
+
+class Pictures(NamedTuple):
+    values: NDArray[Any]
+    mask: Mask
+    label: Mask
+    fov: Mask | None
+
+
+class FolderEvaluation:
+    """One folder of predictions against some references. Pairing is checked at once; :meth:`score` reads the files.
+
+    Args:
+        folder: masks, probability maps, or both as ``segment`` writes them.
+        references: the labels.
+        threshold: for probability maps. None is 0.5, or the mask that lies beside a map.
+    """
+
+    def __init__(self, folder: Path, references: References, threshold: float | None = None) -> None:
+        self.folder = folder
+        self.references = references
+        self.threshold = threshold
+        self.predictions = find_predictions(folder, references)
+        self.scored = Scored(Tally(0.5 if threshold is None else threshold), Bootstrap(len(self.predictions)))
+        self._sources_of_masks: set[str] = set()
+
+    def read(self, name: str) -> Pictures:
+        reference, prediction = self.references.by_name[name], self.predictions[name]
+        label, fov = reference.read()
+        arrays = [read_prediction(path, is_map) for path, is_map in zip(prediction, (False, True), strict=True) if path]
+        for path, array in zip(prediction, arrays, strict=False):
+            if array.shape != label.shape:
+                raise size_mismatch(str(path), array.shape, reference.label, label.shape)
+        decisive = arrays[0 if self.threshold is None else -1]
+        threshold = self.scored.tally.threshold
+        self._sources_of_masks.add("masks as given" if decisive.dtype == bool else f"probability >= {threshold:g}")
+        return Pictures(arrays[-1], threshold_map(decisive, threshold), label, fov)
+
+    def score(self, name: str) -> None:
+        """Add one image. Call it for each of ``predictions``, in order."""
+        values, mask, label, fov = self.read(name)
+        with named_errors(self.predictions[name].path):
+            histogram = self.scored.tally.add(values, label, fov, name, mask)
+        self.scored.bootstrap.add(len(self.scored.tally.rows) - 1, histogram)
+
+    def summary(self, other: "FolderEvaluation | None" = None) -> Summary:
+        """The result; with ``other``, also the paired difference from it."""
+        protocol = {
+            "predictions": str(self.folder),
+            "labels": self.references.description,
+            "region": self.references.region,
+        }
+        summary = self.scored.summary(protocol | {"vessel": " or ".join(sorted(self._sources_of_masks))})
+        if other:
+            summary["comparison"] = {"other": str(other.folder), **self.scored.minus(other.scored)}
+        return summary

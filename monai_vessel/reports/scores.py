@@ -1,0 +1,78 @@
+"""A summary of scores as a table, JSON and CSV."""
+
+import csv
+import io
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from monai_vessel.imaging.files import write_text
+from monai_vessel.scoring.summary import Summary
+from monai_vessel.scoring.tally import TITLES
+
+
+def number(value: float, key: str = "", signed: bool = False) -> str:
+    return "n/a" if math.isnan(value) else format(value, f"{'+' * signed}.{1 if key == 'component_error' else 4}f")
+
+
+def score_rows(scores: Summary, signed: bool = False) -> list[list[str]]:
+    """A heading, then each score's name, pooled value and mean, with their intervals."""
+
+    def cell(kind: str, key: str) -> str:
+        if key not in scores[kind]:
+            return ""
+        interval = scores["intervals"].get(kind, {}).get(key)
+        ends = f" [{', '.join(number(end, key, signed) for end in interval)}]" if interval else ""
+        return number(scores[kind][key], key, signed) + ends
+
+    return [["", "pooled", "mean over images"]] + [
+        [TITLES[key], cell("pooled", key), cell("mean", key)] for key in scores["mean"]
+    ]
+
+
+def notes(summary: Summary) -> list[str]:
+    """What a reader should know beside the table."""
+    if oracle := summary.get("oracle"):
+        return [
+            f"Tuned on these labels, the threshold {oracle['threshold']:g} gives a pooled F1 of {oracle['f1']:.4f}."
+        ]
+    return ["The predictions are binary, so there is no AUC."]
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) + 3 for column in zip(*rows, strict=True)]
+    return ["".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
+
+
+def as_text(summary: Summary) -> str:
+    lines = _aligned([[f"{key}:", str(value)] for key, value in summary["protocol"].items()])
+    lines += ["", *_aligned(score_rows(summary)), "", *notes(summary)]
+    if comparison := summary.get("comparison"):
+        lines += ["", f"Paired difference: these predictions minus {comparison['other']}"]
+        lines += _aligned(score_rows(comparison, signed=True))
+    return "\n".join(lines)
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nan(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_without_nan(entry) for entry in value]
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def write_json(path: Path, summary: Summary) -> None:
+    """Everything, with null for an undefined score."""
+    write_text(path, json.dumps(_without_nan(summary), indent=2) + "\n")
+
+
+def write_csv(path: Path, summary: Summary) -> None:
+    """A row for each image. A name that a spreadsheet would run as a formula gets an apostrophe in front."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, ["name", *summary["mean"], "region"])
+    writer.writeheader()
+    for image in _without_nan(summary["images"]):
+        guard = "'" if image["name"].lstrip().startswith(("=", "+", "-", "@")) else ""
+        writer.writerow(image | {"name": guard + image["name"], "region": summary["protocol"]["region"]})
+    write_text(path, text.getvalue())
