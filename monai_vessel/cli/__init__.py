@@ -1,0 +1,26 @@
+"""The ``monai-vessel`` command. Each subcommand imports what it needs as it runs, so that ``--help`` is instant."""
+
+import typer
+
+from monai_vessel import __version__
+from monai_vessel.cli.download import download
+from monai_vessel.cli.evaluate import evaluate
+from monai_vessel.cli.models import models
+from monai_vessel.cli.segment import segment
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (segment, evaluate, models, download):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Show the version."),
+) -> None:
+    """Segment the blood vessels in fundus photographs. Research software, not a medical device."""

@@ -1,0 +1,1 @@
+"""From a trained bundle and photographs to masks. Only `inferer` and `workflow` import torch as they load."""

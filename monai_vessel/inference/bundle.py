@@ -1,0 +1,65 @@
+"""Find a bundle, and read what inference needs from it."""
+
+import hashlib
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from monai_vessel import __version__
+from monai_vessel.errors import VesselError
+from monai_vessel.imaging import Pipeline
+from monai_vessel.imaging.decode import StrPath
+
+if TYPE_CHECKING:
+    from torch import nn
+
+DEFAULT_MODEL = "efdg"
+
+
+def shipped_bundles() -> dict[str, Path]:
+    """The bundles that come with the package, by name."""
+    package = Path(__file__).parents[1]
+    root = package / "bundles" if (package / "bundles").is_dir() else package.parent / "bundles"  # a wheel, or a clone
+    return {path.parents[1].name: path.parents[1] for path in sorted(root.glob("*/configs/pipeline.json"))}
+
+
+class Bundle:
+    """A shipped bundle by its name, or any other by its folder.
+
+    A bundle's config can name any Python class as its network, so use only folders that you trust.
+    """
+
+    def __init__(self, model: StrPath = DEFAULT_MODEL) -> None:
+        shipped = shipped_bundles()
+        self.root = shipped[model] if isinstance(model, str) and model in shipped else Path(model).expanduser()
+        if not self.root.is_dir():
+            raise VesselError(f"There is no model '{model}'. Give a bundle's folder, or one of: {', '.join(shipped)}.")
+        self.weights = self.root / "models" / "model.pt"
+        for file in (self.weights, *(self.root / "configs" / name for name in ("pipeline.json", "inference.json"))):
+            if not file.is_file():
+                raise VesselError(f"{self.root} is not a trained bundle: it has no {file.relative_to(self.root)}.")
+        self.pipeline = Pipeline.load(self.root / "configs" / "pipeline.json")
+
+    def config(self, name: str) -> dict[str, Any]:
+        """The content of ``configs/NAME.json``."""
+        path = self.root / "configs" / f"{name}.json"
+        try:
+            return dict(json.loads(path.read_bytes()))
+        except (OSError, ValueError, TypeError) as error:
+            raise VesselError(f"Cannot read {path}: {error}") from error
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that decides a tile's logits: the weights, the network and this package's version."""
+        definition = json.dumps([self.config("inference")["network_def"], self.pipeline.tile, __version__])
+        return hashlib.sha256(self.weights.read_bytes() + definition.encode()).hexdigest()
+
+    def network(self) -> "nn.Module":
+        """The trained network, in evaluation mode. This imports torch and MONAI."""
+        from monai.bundle import ConfigParser
+
+        from monai_vessel.networks.running import load_weights
+
+        network = ConfigParser(self.config("inference")).get_parsed_content("network_def")
+        return load_weights(network, self.weights).eval()

@@ -1,0 +1,46 @@
+"""The tiler, as a MONAI inferer."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from monai.inferers import Inferer
+from numpy.typing import NDArray
+
+from monai_vessel.imaging import Pipeline
+from monai_vessel.imaging.tiling import Predictor, predict_tiled
+from monai_vessel.networks.running import forward
+
+
+def torch_predictor(network: Any, device: torch.device) -> Predictor:
+    """Run tiles through a network: in mixed precision on CUDA, and on a CPU in float32, as its export does."""
+
+    @torch.no_grad()
+    def predict(tiles: NDArray[np.float32]) -> NDArray[np.float32]:
+        return forward(network, torch.from_numpy(tiles).to(device), device.type == "cuda").cpu().numpy()
+
+    return predict
+
+
+def tiles_at_once(device: torch.device) -> int:
+    return 16 if device.type == "cpu" else 256
+
+
+class TileInferer(Inferer):
+    """Logits for (B, C, X, Y) inputs of any size, from the tiles that ``pipeline`` describes.
+
+    Tiles that are zero throughout, as :class:`~monai_vessel.transforms.PrepareFundus` leaves those outside the field
+    of view, are skipped. No gradient passes.
+    """
+
+    def __init__(self, pipeline: Pipeline | None = None) -> None:
+        self.pipeline = pipeline or Pipeline()
+
+    def __call__(self, inputs: torch.Tensor, network: Callable[..., Any], *args: Any, **kwargs: Any) -> torch.Tensor:
+        predict = torch_predictor(lambda tiles: network(tiles, *args, **kwargs), inputs.device)
+        logits = [
+            predict_tiled(picture, predict, self.pipeline.tile, self.pipeline.overlap, tiles_at_once(inputs.device))
+            for picture in inputs.detach().float().cpu().numpy()
+        ]
+        return torch.from_numpy(np.stack(logits)).to(inputs.device)

@@ -1,0 +1,125 @@
+"""Decide which files each photograph's results go to, and whether they are there already.
+
+Every result carries a stamp in its comment field: which file it is of, and a hash of that file's content, the model
+and the options. So there is no state to lose or to lock, and results are told apart from the user's own files.
+"""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from monai_vessel.errors import UnreadableError, VesselError
+from monai_vessel.imaging.decode import StrPath
+from monai_vessel.imaging.files import content_hash, find_pictures, stem_of
+from monai_vessel.imaging.write import read_comment, write_picture
+
+ENDINGS = {"mask": "_mask.png", "probability": "_probability.png", "fov": "_fov.png", "overlay": "_overlay.jpg"}
+
+
+class Stamp(NamedTuple):
+    source: str
+    digest: str
+
+
+def stamp_of(path: Path) -> Stamp | None:
+    """The stamp of a result; None for a missing file or any other."""
+    try:
+        return Stamp(*json.loads(read_comment(path))["monai_vessel"])
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+@dataclass(frozen=True)
+class Job:
+    """A photograph, and the path that its results' names begin with."""
+
+    source: Path
+    base: Path
+
+    def path(self, kind: str) -> Path:
+        return self.base.with_name(self.base.name + ENDINGS[kind])
+
+    def stamp(self, recipe: str) -> Stamp:
+        """The stamp for results of the photograph as it is now, made by ``recipe``."""
+        return Stamp(self.source.name, hashlib.sha256((content_hash(self.source) + recipe).encode()).hexdigest()[:32])
+
+    def pending(self, kinds: Iterable[str], stamp: Stamp, overwrite: bool = False) -> list[str]:
+        """What has to be written: what is asked for and not up to date, and earlier results that have gone stale.
+
+        Raises:
+            UnreadableError: if that would replace a file that is not a result, and ``overwrite`` is off.
+        """
+        pending = []
+        for kind in ENDINGS:
+            found = stamp_of(self.path(kind))
+            if kind in kinds and found is None and self.path(kind).exists() and not overwrite:
+                cause = f"{self.path(kind)} exists and was not written by this program. --overwrite replaces it"
+                raise UnreadableError(self.source, cause)
+            if (kind in kinds and (overwrite or found != stamp)) or found not in (None, stamp):
+                pending.append(kind)
+        return pending
+
+    def write(self, kind: str, picture: NDArray[Any], stamp: Stamp) -> None:
+        write_picture(self.path(kind), picture, json.dumps({"monai_vessel": stamp}))
+
+
+def _sources(inputs: Iterable[StrPath]) -> dict[Path, Path]:
+    """Each photograph once, with its place below the output folder."""
+    places: dict[Path, Path] = {}
+    for given in (Path(os.path.abspath(Path(str(name)).expanduser())) for name in inputs):
+        if not given.is_dir():
+            places.setdefault(given, Path(given.name))
+            continue
+        for path in find_pictures(given):
+            if not (path.name.endswith(tuple(ENDINGS.values())) and stamp_of(path)):
+                places.setdefault(path, path.relative_to(given))
+    namesakes: dict[Path, list[Path]] = {}
+    for path, place in places.items():
+        namesakes.setdefault(place, []).append(path)
+    for paths in (paths for paths in namesakes.values() if len(paths) > 1):
+        common = os.path.commonpath(paths)  # a/eye.jpg and b/eye.jpg keep their folders
+        places |= {path: path.relative_to(common) for path in paths}
+    return places
+
+
+def _names(source: Path, stem_is_shared: bool) -> Iterator[str]:
+    if not stem_is_shared:
+        yield stem_of(source)
+    yield source.name
+    yield from (f"{source.name}_{number}" for number in count(2))
+
+
+def plan(inputs: Iterable[StrPath], output_dir: StrPath) -> list[Job]:
+    """A job for each file, and for each picture in each folder. No two share a result, and none replaces an input.
+
+    Raises:
+        VesselError: if there is nothing to do.
+    """
+    inputs = list(inputs)
+    places = _sources(inputs)
+    if not places:
+        raise VesselError(f"No photographs in {', '.join(map(str, inputs))}.")
+    # Names are compared without case, as Windows and macOS do.
+    stems = Counter(str(place.with_name(stem_of(place))).casefold() for place in places.values())
+    taken = {os.path.realpath(source).casefold() for source in places}
+    jobs = []
+    for source, place in places.items():
+        folder = Path(str(output_dir)).expanduser() / place.parent
+        real = os.path.realpath(folder)
+        for name in _names(source, stems[str(place.with_name(stem_of(place))).casefold()] > 1):
+            job = Job(source, folder / name)
+            paths = {os.path.join(real, job.path(kind).name).casefold() for kind in ENDINGS}
+            earlier = stamp_of(job.path("mask"))
+            if paths.isdisjoint(taken) and (earlier is None or earlier.source == source.name):
+                taken |= paths
+                jobs.append(job)
+                break
+    return jobs

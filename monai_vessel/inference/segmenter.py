@@ -1,0 +1,76 @@
+"""Segment one photograph from Python."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monai_vessel.imaging import read_photograph
+from monai_vessel.imaging.decode import StrPath, named_errors
+from monai_vessel.imaging.read import as_photograph
+from monai_vessel.imaging.tiling import Predictor, predict_tiled
+from monai_vessel.imaging.write import draw_overlay
+from monai_vessel.inference.backends import load_predictor
+from monai_vessel.inference.bundle import DEFAULT_MODEL, Bundle
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """A result. Every array is (rows, columns) on the grid of the photograph as a viewer shows it."""
+
+    mask: NDArray[np.bool_]
+    probability: NDArray[np.float32]
+    fov: NDArray[np.bool_]
+    photograph: NDArray[np.uint8]
+    """The photograph as it was read: 8-bit RGB."""
+
+    @property
+    def overlay(self) -> NDArray[np.uint8]:
+        """The photograph with the mask and the FOV's outline drawn on it."""
+        return draw_overlay(self.photograph, self.mask, self.fov)
+
+
+class Segmenter:
+    """A trained bundle, ready to be called with photographs. Threads may share one.
+
+    Args:
+        model: a shipped bundle's name, or a bundle's folder, such as one that training left.
+        device: ``auto`` (CUDA if there is one), ``cpu``, or any torch device.
+        threshold: replaces the threshold that the bundle chose on its validation photographs.
+
+    >>> from monai_vessel.data import sample_photograph
+    >>> Segmenter("efdg")(sample_photograph()).mask.shape
+    (1411, 1411)
+    """
+
+    def __init__(self, model: StrPath = DEFAULT_MODEL, *, device: str = "auto", threshold: float | None = None) -> None:
+        self.bundle = Bundle(model)
+        self.pipeline = (
+            self.bundle.pipeline if threshold is None else replace(self.bundle.pipeline, threshold=threshold)
+        )
+        self._backend: tuple[Predictor, int] = load_predictor(self.bundle, str(device))
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the model and the options, which changes whenever results would."""
+        return hashlib.sha256((self.bundle.digest + self.pipeline.to_json()).encode()).hexdigest()
+
+    def __call__(self, source: StrPath | NDArray[Any]) -> Segmentation:
+        """Segment a file, or an array of (rows, columns) grey or (rows, columns, 3) RGB values of any depth.
+
+        Raises:
+            VesselError: if it cannot be read, is too large, or is blank.
+        """
+        if isinstance(source, str | PathLike):
+            with named_errors(source):
+                return self(read_photograph(source))
+        photograph = as_photograph(np.asarray(source))
+        picture, _, frame = self.pipeline.prepare(photograph)
+        predict, batch_size = self._backend
+        logits = predict_tiled(picture.T[None], predict, self.pipeline.tile, self.pipeline.overlap, batch_size)[0].T
+        probability = frame.restore(np.ascontiguousarray(0.5 + 0.5 * np.tanh(logits / 2)))
+        return Segmentation(probability >= self.pipeline.threshold, probability, frame.fov(), photograph)

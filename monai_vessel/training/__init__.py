@@ -1,0 +1,25 @@
+"""What the bundles' training needs beyond MONAI's engines."""
+
+from monai_vessel.training.command_line import check_command_line
+from monai_vessel.training.config import is_demo, running_config
+from monai_vessel.training.data import TrainingData
+from monai_vessel.training.patches import RandPatchd
+from monai_vessel.training.progress import Progress
+from monai_vessel.training.run import Run, announce
+from monai_vessel.training.steps import CosineSchedule, LateAttention, PatchInferer, SeedEachEpoch, StopOnNaN
+
+__all__ = [
+    "CosineSchedule",
+    "LateAttention",
+    "PatchInferer",
+    "Progress",
+    "RandPatchd",
+    "Run",
+    "SeedEachEpoch",
+    "StopOnNaN",
+    "TrainingData",
+    "announce",
+    "check_command_line",
+    "is_demo",
+    "running_config",
+]

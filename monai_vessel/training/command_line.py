@@ -1,0 +1,83 @@
+"""Catch the mistakes that ``python -m monai.bundle run`` lets through."""
+
+import difflib
+import inspect
+import re
+import sys
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+from monai.bundle import ConfigParser, run
+from monai.utils import ensure_tuple
+
+from monai_vessel.errors import VesselError, user_error
+from monai_vessel.training.config import running_config
+
+_LOOKALIKES = {"false": "False", "true": "True", "null": "None", "none": "None"}
+
+
+def check_command_line() -> None:
+    """Refuse a mistyped option, and show mendable errors without a traceback. It acts under ``monai.bundle`` only."""
+    if getattr(sys.modules["__main__"].__spec__, "name", "") != "monai.bundle.__main__":
+        return
+    from fire.parser import DefaultParseValue
+
+    sys.excepthook = _show_briefly
+    options = parse_options(sys.argv[1:])
+    if "config_file" not in options:
+        return  # the files are named in an --args_file
+    files = ensure_tuple(DefaultParseValue(options["config_file"]))
+    try:
+        check_options(options, ConfigParser.load_config_files(files))
+        if "bundle_root" not in options:
+            check_root(Path(files[0]), Path(running_config()["bundle_root"]))
+    except VesselError as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(2) from error
+
+
+def parse_options(arguments: list[str]) -> dict[str, str]:
+    """The ``--name value`` and ``--name=value`` pairs of a command line."""
+    options = {}
+    for argument, following in zip(arguments, [*arguments[1:], ""], strict=True):
+        if argument == "--":
+            break
+        if option := re.fullmatch(r"--?([A-Za-z_][^=]*)(?:=(.*))?", argument, re.DOTALL):
+            options[option[1].replace("-", "_")] = following if option[2] is None else option[2]
+    return options
+
+
+def check_options(options: dict[str, str], config: dict[str, Any]) -> None:
+    """Every option must be a parameter of ``run``, or name something in the config or a component's argument."""
+    for name, value in options.items():
+        if value in _LOOKALIKES:
+            raise VesselError(f"--{name} {value} would be read as text. Write --{name} {_LOOKALIKES[value]}.")
+        node: Any = config | dict.fromkeys(inspect.signature(run).parameters)
+        for key in re.split("#|::", name):
+            if isinstance(node, list):
+                node = {str(index): entry for index, entry in enumerate(node)}
+            if not isinstance(node, dict) or ("_target_" in node and key not in node):
+                break  # the component itself refuses an argument that it does not have
+            if key not in node:
+                nearest = name.replace(key, difflib.get_close_matches(key, node, n=1, cutoff=0)[0])
+                raise VesselError(f"There is no option --{name}. Did you mean --{nearest}?")
+            node = node[key]
+
+
+def check_root(config_file: Path, root: Path) -> None:
+    """A bundle that was copied, moved or started from elsewhere must not run with another bundle's weights."""
+    own = config_file.resolve().parent.parent
+    if (own / "configs" / "pipeline.json").is_file() and own != root.resolve():
+        raise VesselError(
+            f"The config's bundle_root is {root}, which is not the bundle it is in. Add --bundle_root {own}"
+        )
+
+
+def _show_briefly(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
+    if isinstance(error, KeyboardInterrupt):
+        print("interrupted", file=sys.stderr)
+    elif cause := user_error(error):
+        print(f"error: {cause}", file=sys.stderr)
+    else:
+        sys.__excepthook__(kind, error, traceback)

@@ -1,0 +1,26 @@
+"""The config that is being run."""
+
+import inspect
+from typing import Any
+
+from monai.bundle import ConfigParser
+
+
+def running_config() -> dict[str, Any]:
+    """The raw content of the config that calls this, overlays and overrides included.
+
+    MONAI hands a component its arguments and nothing else. A run has to record the whole config, however it was put
+    together (by the command line, ``monai.bundle.run`` or a host), and the calling parser is the one place that has it.
+    """
+    frame = inspect.currentframe()
+    while frame:
+        if isinstance(parser := frame.f_locals.get("self"), ConfigParser):
+            return {key: value for key, value in parser.get().items() if key != "_meta_"}
+        frame = frame.f_back
+    raise RuntimeError("This has to be called from a bundle's config.")
+
+
+def is_demo(config: dict[str, Any]) -> bool:
+    """Whether a training config has been given no data, by its settings or as a list in place of its own."""
+    has_own_list = isinstance(config["train"]["dataset"]["data"], str)
+    return has_own_list and config["dataset_dir"] is None and config["data_list"] is None

@@ -1,0 +1,155 @@
+"""The life of a training run: start or resume, keep the best weights, stop early, and say where the result is."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from ignite.engine import Engine, Events
+from monai.engines import Evaluator
+from torch import nn
+
+from monai_vessel.imaging import Pipeline
+from monai_vessel.networks.running import load_weights
+from monai_vessel.training.config import is_demo, running_config
+from monai_vessel.training.progress import Board
+from monai_vessel.training.run_folder import RunFolder
+from monai_vessel.training.steps import rank
+
+log = logging.getLogger(__name__)
+
+DEMO_NOTICE = "This is a DEMO on synthetic photographs. To train on real ones, add --dataset_dir DIR."
+
+
+def announce() -> None:
+    """Say so if the config that calls this is about to run the demo."""
+    if is_demo(running_config()):
+        log.info(DEMO_NOTICE)
+
+
+class Run:
+    """The trainer's handler that keeps a run's folder. Attach it after the ``ValidationHandler``.
+
+    It touches no file before training starts, and never one outside its folder.
+
+    Args:
+        network: the network, without any distributed wrapper.
+        pipeline: the preprocessing, stored with the threshold that validation chooses.
+        evaluator: gives the key metric, which chooses the weights, and ``threshold``.
+        output_dir: where the new folder is made.
+        weights: the state dict to start from; None trains from scratch.
+        resume: a run folder to go on with, from its last finished epoch.
+        patience: stop after this many validations without a new best; None never stops early.
+    """
+
+    def __init__(
+        self,
+        network: nn.Module,
+        pipeline: Pipeline,
+        evaluator: Evaluator,
+        output_dir: str,
+        weights: str | None = None,
+        resume: str | None = None,
+        patience: int | None = None,
+    ) -> None:
+        self.config = running_config()
+        self.network = network
+        self.pipeline = pipeline
+        self.evaluator = evaluator
+        self.output_dir = Path(str(output_dir)).expanduser()
+        self.weights = weights
+        self.resume = resume
+        self.patience = patience
+        self.is_writer = rank() == 0
+
+    def attach(self, engine: Engine) -> None:
+        engine.add_event_handler(Events.STARTED, self._start)
+        engine.add_event_handler(Events.EPOCH_COMPLETED, self._finish_epoch)
+        if self.is_writer:
+            engine.add_event_handler(Events.COMPLETED, self._finish)
+
+    def _start(self, trainer: Any) -> None:
+        engines = {"training": trainer, "validation": self.evaluator}
+        split = {part: [str(item["image"]) for item in e.data_loader.dataset.data] for part, e in engines.items()}
+        if self.resume is not None:
+            self.folder = RunFolder(Path(str(self.resume)).expanduser())
+            self._restore(trainer, self.folder.load_checkpoint(self.config, split))
+        else:
+            if self.weights:
+                load_weights(
+                    self.network, self.weights, "To train another network from scratch, add --pretrained False."
+                )
+            self.record: dict[str, Any] = {"demo": is_demo(self.config), "seed": self.config["seed"]}
+            self.record |= {"started_from": self.weights, "split": split, "best": None, "history": []}
+            if self.is_writer:
+                kind = "demo_" if self.record["demo"] else ""
+                self.folder = RunFolder.create(self.output_dir, self.config, self.pipeline, kind)
+        self.record["epochs"] = trainer.state.max_epochs
+        if self.is_writer:
+            self.board = Board(self.folder.path / "logs", trainer.state.epoch + 1)
+            self.log_file = logging.FileHandler(self.folder.path / "logs" / "train.log", encoding="utf-8")
+            self.log_file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+            logging.getLogger("monai_vessel").addHandler(self.log_file)
+            log.info(
+                "Training on %d photographs and validating on %d, on %s.",
+                *map(len, split.values()),
+                trainer.state.device,
+            )
+            log.info("If it is interrupted, go on with: %s", self.folder.resume_command)
+
+    def _restore(self, trainer: Any, state: dict[str, Any]) -> None:
+        self.network.load_state_dict(state["network"])
+        trainer.optimizer.load_state_dict(state["optimizer"])
+        if trainer.scaler and state["scaler"]:
+            trainer.scaler.load_state_dict(state["scaler"])
+        self.record = state["record"]
+        trainer.state.epoch = len(self.record["history"])
+        trainer.state.iteration = trainer.state.epoch * trainer.state.epoch_length
+        if trainer.state.epoch >= trainer.state.max_epochs or self._has_stalled():
+            trainer.terminate()
+
+    def _has_stalled(self) -> bool:
+        best = self.record["best"]
+        since = [entry for entry in self.record["history"][best["epoch"] :] if "f1" in entry] if best else []
+        return self.patience is not None and len(since) >= max(self.patience, 1)
+
+    def _finish_epoch(self, trainer: Any) -> None:
+        epoch, validation = trainer.state.epoch, self.evaluator.state
+        if epoch == trainer.state.max_epochs and validation.epoch != epoch:
+            self.evaluator.run(epoch)
+        entry = {"loss": trainer.state.metrics.get("loss"), "learning_rate": trainer.optimizer.param_groups[0]["lr"]}
+        is_best = False
+        if validation.epoch == epoch:
+            entry |= {
+                "f1": validation.metrics[validation.key_metric_name],
+                "threshold": validation.metrics["threshold"],
+            }
+            if is_best := self.record["best"] is None or entry["f1"] > self.record["best"]["f1"]:
+                self.record["best"] = {"epoch": epoch, "f1": entry["f1"], "threshold": entry["threshold"]}
+        self.record["history"].append({"epoch": epoch, **entry})
+        if self.is_writer:
+            self._write_epoch(trainer, entry, is_best)
+        if self._has_stalled():
+            log.info("Stopping early: %d validations without a new best.", self.patience)
+            trainer.terminate()
+
+    def _write_epoch(self, trainer: Any, entry: dict[str, float], is_best: bool) -> None:
+        if is_best:
+            self.folder.save_model(self.network, self.pipeline, self.record)
+        state = {"network": self.network.state_dict(), "optimizer": trainer.optimizer.state_dict()}
+        self.folder.save_checkpoint(
+            state | {"scaler": trainer.scaler and trainer.scaler.state_dict(), "record": self.record}
+        )
+        if "f1" in entry:
+            log.info("validation: F1 %.4f at threshold %.3f%s", entry["f1"], entry["threshold"], ", best" * is_best)
+            self.board.add_picture(trainer.state.epoch, self.evaluator.state.output[0])
+        self.board.add_scalars(trainer.state.epoch, entry)
+
+    def _finish(self, trainer: Engine) -> None:
+        if best := self.record["best"]:
+            log.info("Kept epoch %(epoch)d: validation F1 %(f1).4f at threshold %(threshold).3f.", best)
+            log.info('Use it with: monai-vessel segment PHOTOS -o out --model "%s"', self.folder.path)
+        if self.record["demo"]:
+            log.info(DEMO_NOTICE)
+        self.board.writer.close()
+        logging.getLogger("monai_vessel").removeHandler(self.log_file)
+        self.log_file.close()

@@ -1,0 +1,126 @@
+"""The folder that a training run leaves, which is itself a bundle."""
+
+import json
+import shutil
+from dataclasses import replace
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from monai_vessel import __version__
+from monai_vessel.errors import VesselError, listing
+from monai_vessel.imaging import Pipeline
+from monai_vessel.imaging.files import atomic, write_text
+
+FORMAT_VERSION = 1
+_PATHS = ("bundle_root", "dataset_dir", "data_list")
+_FREE_ON_RESUME = {"bundle_root", "resume", "output_dir", "epochs", "patience", "device", "accelerator", "workers"}
+
+_CARD = """# {name}
+
+{origin} Research software, not a medical device.
+
+- Training and validation photographs: {training} and {validation}, listed in `run.json`.
+- Weights: those of epoch {epoch}, the best of {epochs} on the validation photographs.
+- Validation F1 inside the field of view: {f1:.4f}, at the threshold {threshold:.3f}. These photographs chose
+  both the epoch and the threshold, so expect less on new ones.
+- Settings and seed: `configs/train.json`.
+
+The terms of the training data apply to these weights, as do those of any weights that they started from
+(`data_license.txt`).
+"""
+
+
+def _write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=4, default=str) + "\n")
+
+
+def _settled(config: dict[str, Any]) -> dict[str, Any]:
+    """A config as JSON holds it, with paths that mean the same from any directory."""
+    paths = {key: str(Path(str(config[key])).expanduser().resolve()) for key in _PATHS if config[key] is not None}
+    return json.loads(json.dumps(config | paths, default=str))
+
+
+class RunFolder:
+    """Reads and writes one run's files."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+        self.checkpoint = self.path / "checkpoints" / "last.pt"
+
+    @classmethod
+    def create(cls, parent: Path, config: dict[str, Any], pipeline: Pipeline, kind: str) -> "RunFolder":
+        """A new folder under ``parent``, with the configs of the bundle being run, made to name the new root."""
+        config = _settled(config)
+        source = Path(config["bundle_root"])
+        metadata = json.loads((source / "configs" / "metadata.json").read_bytes())
+        name = f"{metadata['bundle']}_{kind}{datetime.now():%Y%m%d_%H%M%S}"
+        for attempt in count(1):
+            folder = cls(parent / (name if attempt == 1 else f"{name}_{attempt}"))
+            try:
+                folder.path.mkdir(parents=True)
+                break
+            except FileExistsError:
+                continue
+            except OSError as error:
+                raise VesselError(f"Cannot make a run folder in {parent}: {error.strerror}.") from error
+
+        root = {"bundle_root": str(folder.path)}
+        _write_json(folder.path / "configs" / "train.json", config | root)
+        for file in ("inference.json", "evaluate.json"):
+            own = json.loads((source / "configs" / file).read_bytes())
+            _write_json(folder.path / "configs" / file, own | root | {"network_def": config["network_def"]})
+        metadata |= {
+            "name": folder.path.name,
+            "description": f"Trained from the bundle {source.name}: see docs/README.md",
+        }
+        metadata |= {"data_source": "see run.json", "eval_metrics": {}}
+        _write_json(folder.path / "configs" / "metadata.json", metadata)
+        write_text(folder.path / "configs" / "pipeline.json", pipeline.to_json())
+        for file in ("LICENSE", "docs/data_license.txt", "configs/logging.conf", "configs/multi_gpu_train.json"):
+            with atomic(folder.path / file) as temporary:
+                shutil.copyfile(source / file, temporary)
+        return folder
+
+    @property
+    def resume_command(self) -> str:
+        return (
+            f'python -m monai.bundle run training --config_file "{self.path}/configs/train.json" --resume "{self.path}"'
+        )
+
+    def load_checkpoint(self, config: dict[str, Any], split: dict[str, list[str]]) -> dict[str, Any]:
+        """The last finished epoch's state, provided that the settings and the photographs are that run's."""
+        try:
+            state: dict[str, Any] = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
+            stored = json.loads((self.path / "configs" / "train.json").read_bytes())
+        except Exception as error:  # torch has an exception for each way that a file can be bad
+            raise VesselError(f"Cannot resume: {self.checkpoint} is missing or damaged.") from error
+        changed = [key for key, value in _settled(config).items() if stored.get(key) != value]
+        if changed := [key for key in changed if key not in _FREE_ON_RESUME]:
+            raise VesselError(f"That run had other settings ({listing(changed)}). Use: {self.resume_command}")
+        for part, paths in split.items():
+            if [Path(path).name for path in paths] != [Path(path).name for path in state["record"]["split"][part]]:
+                raise VesselError(f"Cannot resume: the {part} photographs are no longer those of {self.path}/run.json.")
+        return state
+
+    def save_checkpoint(self, state: dict[str, Any]) -> None:
+        with atomic(self.checkpoint) as temporary:
+            torch.save(state, temporary)
+        _write_json(
+            self.path / "run.json", {"format_version": FORMAT_VERSION, "monai_vessel": __version__} | state["record"]
+        )
+
+    def save_model(self, network: torch.nn.Module, pipeline: Pipeline, record: dict[str, Any]) -> None:
+        """Make the network as it is now, with its threshold, this bundle's model."""
+        best = record["best"]
+        with atomic(self.path / "models" / "model.pt") as temporary, temporary.open("wb") as file:
+            torch.save({key: value.cpu().contiguous() for key, value in network.state_dict().items()}, file)
+        write_text(self.path / "configs" / "pipeline.json", replace(pipeline, threshold=best["threshold"]).to_json())
+        counts = {part: len(paths) for part, paths in record["split"].items()}
+        origin = f"Fine-tuned from `{record['started_from']}`." if record["started_from"] else "Trained from scratch."
+        origin += " A demo on synthetic photographs: not for real ones." if record["demo"] else ""
+        card = _CARD.format(name=self.path.name, origin=origin, epochs=record["epochs"], **counts, **best)
+        write_text(self.path / "docs" / "README.md", card)

@@ -1,0 +1,83 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from monai_vessel import Segmenter
+from monai_vessel.data import synthetic_fundus
+from monai_vessel.errors import VesselError
+from monai_vessel.inference.backends import export_onnx
+from monai_vessel.inference.bundle import Bundle, shipped_bundles
+from tests import forms
+from tests.alterations import ALTERATIONS
+from tests.helpers import dice, run_bundle, save
+
+EYE = synthetic_fundus(5, (150, 170)).photograph
+
+
+@pytest.mark.parametrize("name", shipped_bundles())
+def test_shipped_weights_find_vessels_and_the_bundle_agrees(name, tmp_path):
+    photograph, label, _ = synthetic_fundus(7)
+    result = Segmenter(name)(save(tmp_path / "in" / "eye.png", photograph))
+    assert dice(result.mask, label) > 0.75
+    assert not result.probability[~result.fov].any()
+    root = shipped_bundles()[name]
+    run_bundle("inference", root, bundle_root=root, dataset_dir=tmp_path / "in", output_dir=tmp_path / "out")
+    assert dice(Image.open(tmp_path / "out" / "eye_mask.png"), result.mask) > 0.999
+
+
+def test_arrays_in_any_range(small_bundle):
+    segmenter = Segmenter(small_bundle)
+    for array in (EYE / 255, EYE * np.uint16(257), Image.fromarray(EYE).convert("RGBA"), EYE.transpose(2, 0, 1)):
+        np.testing.assert_array_equal(segmenter(array).mask, segmenter(EYE).mask)
+
+
+def test_a_stale_or_damaged_export_is_never_used(small_bundle, tmp_path):
+    root = shutil.copytree(small_bundle, tmp_path / "model")
+    (root / "models" / "model.onnx").write_bytes(export_onnx(Bundle(root)))
+    weights = torch.load(root / "models" / "model.pt")
+    torch.save(weights | {"head.bias": weights["head.bias"] - 100}, root / "models" / "model.pt")
+    assert not Segmenter(root)(EYE).mask.any()
+    (root / "models" / "model.onnx").write_bytes(b"damaged")
+    assert not Segmenter(root)(EYE).mask.any()
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"damaged", "damaged"), (None, "do not fit")])
+def test_wrong_weights_are_an_error(content, cause, small_bundle, tmp_path):
+    root = shutil.copytree(small_bundle, tmp_path / "model")
+    (root / "models" / "model.pt").write_bytes(content or Bundle("efdg").weights.read_bytes())
+    with pytest.raises(VesselError, match=cause):
+        Segmenter(root)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_cuda_agrees_with_the_cpu(photograph):
+    assert dice(Segmenter(device="cuda")(photograph).mask, Segmenter(device="cpu")(photograph).mask) > 0.99
+
+
+@pytest.mark.slow
+class TestOneMaskFromEveryForm:
+    """Lossless forms give the same pixels, so only the others are here. Run with -s to see the figures."""
+
+    @pytest.fixture(scope="class", params=shipped_bundles())
+    def clean(self, request, photograph):
+        segmenter = Segmenter(request.param)
+        return segmenter, segmenter(photograph)
+
+    def check(self, mask, expected, least):
+        print(f"Dice {dice(mask, expected):.3f}")
+        assert dice(mask, expected) >= least
+
+    @pytest.mark.parametrize("form", forms.LOSSY)
+    def test_lossy_files(self, clean, form, photograph, tmp_path):
+        self.check(clean[0](forms.LOSSY[form](tmp_path, photograph)).mask, clean[1].mask, 0.95)
+
+    @pytest.mark.parametrize("form", ["white surround", "black padding", "white padding", "text", "red-free"])
+    def test_altered_photographs(self, clean, form, photograph):
+        altered = ALTERATIONS[form](photograph, photograph[..., 0] > 25)[0]
+        self.check(clean[0](altered).mask, ALTERATIONS[form](photograph, clean[1].mask)[1], 0.90)
+
+    def test_luminance(self, clean, photograph):
+        self.check(clean[0](Image.fromarray(photograph).convert("L")).mask, clean[1].mask, 0.85)

@@ -1,0 +1,51 @@
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from monai.bundle import ConfigWorkflow, ckpt_export, onnx_export, verify_net_in_out
+
+from monai_vessel.imaging.tiling import predict_tiled
+from monai_vessel.inference.bundle import Bundle, shipped_bundles
+from monai_vessel.inference.inferer import torch_predictor
+from tests.helpers import dice
+from tools.write_bundles import files
+
+
+def test_configs_are_the_templates():
+    assert [path for path, text in files().items() if path.read_text() != text] == [], "run tools/write_bundles.py"
+
+
+@pytest.mark.parametrize("root", shipped_bundles().values(), ids=shipped_bundles())
+class TestEveryBundle:
+    def files(self, root):
+        return {"config_file": str(root / "configs/inference.json"), "meta_file": str(root / "configs/metadata.json")}
+
+    @pytest.mark.parametrize(("config", "kind"), [("train", "train"), ("inference", "infer"), ("evaluate", "eval")])
+    def test_properties(self, root, config, kind, labelled, tmp_path):
+        folders = {"bundle_root": str(root), "dataset_dir": str(labelled), "output_dir": str(tmp_path)}
+        workflow = ConfigWorkflow(str(root / "configs" / f"{config}.json"), workflow_type=kind, **folders)
+        workflow.initialize()
+        assert workflow.check_properties() == []
+        assert not list(tmp_path.iterdir())
+
+    def test_files_and_shapes(self, root):
+        verify_net_in_out("network_def", device="cpu", **self.files(root))
+        assert (root / "models" / "model.pt").stat().st_size < 6e6
+        assert f"{Bundle(root).pipeline.threshold:.3f}" in (root / "docs" / "README.md").read_text()
+
+    @pytest.mark.slow
+    def test_monais_exports_give_the_same_mask(self, root, photograph, tmp_path):
+        bundle = Bundle(root)
+        ckpt_export("network_def", str(tmp_path / "model.ts"), str(bundle.weights), **self.files(root))
+        onnx_export("network_def", str(tmp_path / "model.onnx"), str(bundle.weights), **self.files(root))
+        session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+        predictors = [
+            torch_predictor(net, torch.device("cpu"))
+            for net in (bundle.network(), torch.jit.load(tmp_path / "model.ts"))
+        ]
+        predictors.append(lambda tiles: session.run(None, {session.get_inputs()[0].name: tiles})[0])
+        picture = bundle.pipeline.prepare(photograph).picture[None, 100:300, 100:300]
+        expected, *exported = (predict_tiled(picture, predict, 48, 0.25, 1) for predict in predictors)
+        for logits in exported:
+            np.testing.assert_allclose(logits, expected, atol=0.01)
+            assert dice(logits, expected) > 0.9999

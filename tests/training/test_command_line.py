@@ -1,0 +1,79 @@
+import json
+import shutil
+
+import pytest
+import torch
+
+from monai_vessel.errors import VesselError
+from monai_vessel.training.command_line import check_options, check_root, parse_options
+from tests.helpers import ROOT, python
+
+CONFIG = json.loads((ROOT / "bundles" / "efdg" / "configs" / "train.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("--epoch 3", r"--epochs\?"),
+        ("--dataset-dri=x", r"--dataset_dir\?"),
+        ("--train#traner#max_epochs 3", r"--train#trainer#max_epochs\?"),
+        ("--pretrained false", "--pretrained False"),
+    ],
+)
+def test_mistakes_get_the_nearest_right_form(line, advice):
+    with pytest.raises(VesselError, match=advice):
+        check_options(parse_options(line.split()), CONFIG)
+
+
+def test_right_options_pass():
+    line = "run --config_file a --dataset-dir=b --seed -1 --network_def#use_hub False --train::handlers::0::seed 2"
+    options = parse_options(line.split())
+    check_options(options, CONFIG)
+    assert list(options) == ["config_file", "dataset_dir", "seed", "network_def#use_hub", "train::handlers::0::seed"]
+
+
+def test_a_copied_bundle_does_not_run_with_the_originals_weights(small_bundle, tmp_path):
+    copy = shutil.copytree(small_bundle, tmp_path / "copy")
+    with pytest.raises(VesselError, match=f"--bundle_root {copy}"):
+        check_root(copy / "configs" / "inference.json", small_bundle)
+
+
+@pytest.mark.parametrize(
+    ("option", "status", "message"), [("--epoch", 2, "--epochs?"), ("--dataset_dir", 1, "'3' is not a folder")]
+)
+def test_the_real_command_refuses_in_one_line(option, status, message):
+    result = python(
+        "-m", "monai.bundle", "run", "training", "--config_file", "bundles/efdg/configs/train.json", option, 3
+    )
+    assert result.returncode == status
+    assert message in result.stderr.splitlines()[-1]
+    assert "Traceback" not in result.stderr
+    assert "DEMO" not in result.stdout
+
+
+@pytest.mark.slow
+def test_training_under_torchrun(small_bundle, labelled, tmp_path):
+    launcher = [
+        "-m",
+        "torch.distributed.run",
+        "--nproc_per_node=2",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+    ]
+    configs = [str(small_bundle / "configs" / name) for name in ("train.json", "multi_gpu_train.json")]
+    settings = ["--dataset_dir", labelled, "--output_dir", tmp_path, "--epochs", 2, "--steps_per_epoch", 2]
+    result = python(
+        *launcher,
+        "--local-addr=127.0.0.1",
+        "-m",
+        "monai.bundle",
+        "run",
+        "training",
+        "--config_file",
+        configs,
+        *settings,
+    )
+    assert result.returncode == 0, result.stderr
+    (run,) = tmp_path.iterdir()
+    assert torch.load(run / "models" / "model.pt").keys() == torch.load(small_bundle / "models" / "model.pt").keys()
+    assert "parallel" not in (run / "configs" / "train.json").read_text()

@@ -1,0 +1,127 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from ignite.engine import Events
+from monai.bundle import ConfigWorkflow
+from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from monai_vessel import Segmenter
+from monai_vessel.data import find_cases
+from monai_vessel.errors import user_error
+from tests.helpers import command, dice, run_bundle, save
+
+QUICK = {"epochs": 2, "steps_per_epoch": 2, "batch_size": 4}
+
+
+def train(bundle, output_dir, **overrides):
+    run_bundle("training", bundle, output_dir=output_dir, **QUICK | overrides)
+    return max(output_dir.iterdir())
+
+
+def record(run):
+    return json.loads((run / "run.json").read_text())
+
+
+def refusal(*arguments, **overrides):
+    with pytest.raises(RuntimeError) as caught:
+        train(*arguments, **overrides)
+    return str(user_error(caught.value))
+
+
+@pytest.fixture(scope="module")
+def run(small_bundle, labelled, tmp_path_factory):
+    return train(small_bundle, tmp_path_factory.mktemp("runs"), dataset_dir=labelled)
+
+
+def test_a_run_fine_tunes_and_records_itself(run, small_bundle):
+    before, after = (torch.load(root / "models" / "model.pt")["head.weight"] for root in (small_bundle, run))
+    assert 0 < (before - after).abs().max() < 0.01
+    assert [len(paths) for paths in record(run)["split"].values()] == [3, 1]
+    assert record(run)["best"]["f1"] == max(entry["f1"] for entry in record(run)["history"])
+    assert Segmenter(run).pipeline.threshold == record(run)["best"]["threshold"]
+    assert "validation: F1" in (run / "logs" / "train.log").read_text()
+    tags = EventAccumulator(str(run / "logs")).Reload().Tags()
+    assert tags["images"]
+    assert {"loss", "f1"} <= set(tags["scalars"])
+
+
+def test_its_configs_use_its_own_weights_from_any_directory(run, small_bundle, labelled, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_bundle("inference", run, dataset_dir=labelled / "images")
+    image, mask = labelled / "images" / "synthetic_000.png", Image.open("out/synthetic_000_mask.png")
+    assert dice(mask, Segmenter(run)(image).mask) > 0.999 > dice(mask, Segmenter(small_bundle)(image).mask)
+
+
+def test_its_evaluation_is_that_of_the_commands(run, labelled, tmp_path):
+    run_bundle("evaluation", run, dataset_dir=labelled, output_dir=tmp_path)
+    command("segment", labelled / "images", "-o", tmp_path / "out", "--model", run, "--probability")
+    against = ["--labels", labelled / "labels", "--images", labelled / "images"]
+    command("evaluate", tmp_path / "out", *against, "--json", tmp_path / "command.json")
+    ours, theirs = (json.loads((tmp_path / name).read_text()) for name in ("scores.json", "command.json"))
+    for kind in ("pooled", "mean"):
+        assert ours[kind] == pytest.approx(theirs[kind], abs=0.001)
+
+
+def test_a_resumed_run_is_the_uninterrupted_one(run, small_bundle, labelled, tmp_path):
+    config = str(small_bundle / "configs" / "train.json")
+    workflow = ConfigWorkflow(config, dataset_dir=str(labelled), output_dir=str(tmp_path), **QUICK)
+    workflow.initialize()
+    workflow.trainer.add_event_handler(Events.ITERATION_COMPLETED(once=3), lambda: 1 / 0)
+    with pytest.raises(RuntimeError):
+        workflow.run()
+    (stopped,) = tmp_path.iterdir()
+    assert len(record(stopped)["history"]) == 1
+    assert "other settings (dataset_dir)" in refusal(small_bundle, tmp_path, resume=stopped)
+    for _ in range(2):  # the second time, there is nothing left to do
+        run_bundle("training", stopped, resume=stopped)
+        assert record(stopped)["history"] == record(run)["history"]
+        torch.testing.assert_close(
+            *(torch.load(root / "models" / "model.pt") for root in (stopped, run)), atol=0, rtol=0
+        )
+
+
+def test_early_stopping(small_bundle, labelled, tmp_path):
+    frozen = {"network_def#norm": "instance", "pretrained": False, "learning_rate": 0.0}
+    stopped = train(small_bundle, tmp_path, dataset_dir=labelled, epochs=9, patience=2, **frozen)
+    assert [entry["epoch"] for entry in record(stopped)["history"]] == [1, 2, 3]
+
+
+def test_a_hosts_lists_epochs_and_empty_run_id_and_another_network(small_bundle, labelled, tmp_path):
+    items = [case.as_item() for case in find_cases(labelled)]
+    overrides = {"train#dataset#data": items[:2], "validate#dataset#data": items[2:], "train#trainer#max_epochs": 1}
+    overrides |= {"network_def": {"_target_": "monai_vessel.networks.EFDGUNet", "features": [4, 8], "use_hub": False}}
+    overrides |= QUICK | {"output_dir": str(tmp_path), "pretrained": False, "val_interval": 5}
+    workflow = ConfigWorkflow(str(small_bundle / "configs" / "train.json"), run_id="", **overrides)
+    workflow.initialize()
+    workflow.run()
+    (run,) = tmp_path.iterdir()
+    assert (record(run)["demo"], len(record(run)["history"])) == (False, 1)
+    assert Segmenter(run)(items[0]["image"]).mask.shape == (150, 170)
+
+
+def test_bad_data_is_an_error_and_never_the_demo(small_bundle, labelled, tmp_path):
+    runs = tmp_path / "runs"
+    assert "No labelled photographs" in refusal(small_bundle, runs, dataset_dir=tmp_path)
+    assert "not a folder" in refusal(small_bundle, runs, dataset_dir=tmp_path / "gone")
+    assert "not a folder" in refusal(small_bundle, runs, dataset_dir="")
+    assert "not a data list" in refusal(small_bundle, runs, data_list=tmp_path / "gone.json")
+    save(shutil.copytree(labelled, tmp_path / "data") / "labels" / "synthetic_001.png", np.eye(20, dtype=bool))
+    assert "synthetic_001.png is 20 x 20 pixels" in refusal(small_bundle, runs, dataset_dir=tmp_path / "data")
+    assert "--pretrained False" in refusal(small_bundle, runs, dataset_dir=labelled, **{"network_def#fusion": "sk"})
+    assert not runs.exists()
+
+
+def test_a_loss_that_is_not_a_number_stops_the_run(small_bundle, labelled, tmp_path):
+    assert "not finite" in refusal(small_bundle, tmp_path, dataset_dir=labelled, learning_rate=1e30)
+
+
+def test_inference_goes_on_past_a_bad_file(small_bundle, labelled, tmp_path):
+    (shutil.copytree(labelled / "images", tmp_path / "in") / "a.png").write_bytes(b"")
+    with pytest.raises(RuntimeError) as caught:
+        run_bundle("inference", small_bundle, dataset_dir=tmp_path / "in", output_dir=tmp_path / "out")
+    assert "a.png: the file is empty" in str(user_error(caught.value))
+    assert len(list((tmp_path / "out").iterdir())) == 4

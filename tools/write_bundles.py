@@ -1,0 +1,353 @@
+"""The one template of every bundle's configs. Run it after changing it; a test fails while they differ.
+
+``pipeline.json`` and ``model.pt`` come from a training run, and the model card is written by its author.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from monai_vessel import __version__
+
+ROOT = Path(__file__).parents[1]
+Config = dict[str, Any]
+
+
+def make(target: str, **arguments: Any) -> Config:
+    """A component. A leading dot stands for this package."""
+    return {"_target_": f"monai_vessel{target}" if target.startswith(".") else target, **arguments}
+
+
+def compose(*transforms: Config) -> Config:
+    return make("Compose", transforms=list(transforms))
+
+
+RELEASE = {
+    "pretrained": False,
+    "split": "all",
+    "validation": ["13l", "13r", "14l", "14r", "15_dr", "15_g", "15_h", "fives/3_a", "fives/4_a", "fives/5_a"],
+    "steps_per_epoch": 250,
+    "val_interval": 4,
+    "patience": None,
+}
+
+BUNDLES: dict[str, Config] = {
+    "efdg": {
+        "title": "EFDG-UNet",
+        "network": make(".networks.EFDGUNet", dropout=0.0),
+        "reference": "EFDG-UNet, doi 10.1038/s41598-025-33694-0",
+        "demo_epochs": 3,
+        "release": RELEASE | {"epochs": 40, "learning_rate": 0.002, "late_attention": 0.8},
+    },
+    "gcc": {
+        "title": "GCC-UNet",
+        "network": make(".networks.GCCUNet"),
+        "reference": "GCC-UNet, arXiv 2409.11508",
+        "demo_epochs": 6,
+        "release": RELEASE | {"epochs": 32, "learning_rate": 0.003},
+    },
+}
+
+DEMO = "monai_vessel.training.is_demo(monai_vessel.training.running_config())"
+CHECK = "$monai_vessel.training.check_command_line()"
+LOAD_IMAGE = make(".transforms.LoadImageRGBd", keys="image", dtype="uint8")
+LOAD_LABEL = make(".transforms.LoadMaskd", keys="label", dtype="uint8")
+PREPARE_IMAGE = make(".transforms.PrepareFundusd", keys="image", pipeline="@pipeline")
+LABELLED = compose(
+    LOAD_IMAGE,
+    LOAD_LABEL,
+    make(".transforms.LoadMaskd", keys="fov", dtype="uint8", vessels=False, allow_missing_keys=True),
+    make(".transforms.EnsureFundusLayoutd", keys=["image", "label", "fov"], allow_missing_keys=True),
+    PREPARE_IMAGE,
+)
+SIGMOID = make("Activationsd", keys="pred", sigmoid=True)
+PROBABILITY_AND_FOV = compose(SIGMOID, make(".transforms.RestoreToPhotographd", keys="pred", fov_key="fov"))
+TILES = make(".inference.inferer.TileInferer", pipeline="@pipeline")
+LOAD_WEIGHTS = make(
+    "CheckpointLoader", load_path="@weights", load_dict={"model": "@network"}, map_location="cpu", strict=True
+)
+
+
+def frame(name: str, settings: Config, parts: Config, verb: str, run: str) -> Config:
+    """What every config shares: settings first, then the network, the parts, and the entry points."""
+    return {
+        "bundle_root": f"bundles/{name}",
+        "dataset_dir": None,
+        **settings,
+        "accelerator": "auto",
+        "network_def": BUNDLES[name]["network"],
+        "imports": [
+            f"$import monai_vessel{part}" for part in ("", ".inference.workflow", ".networks.running", ".training")
+        ],
+        "weights": "$@bundle_root + '/models/model.pt'",
+        "pipeline": make(".imaging.Pipeline.load", path="$@bundle_root + '/configs/pipeline.json'"),
+        "device": "$monai_vessel.networks.running.choose_device(@accelerator)",
+        "network": "$monai_vessel.networks.running.place(@network_def, @device)",
+        "initialize": [CHECK],
+        **parts,
+        "run": run,
+        verb: "@run",
+    }
+
+
+def evaluator(prefix: str = "@", network: str = "@network", **arguments: Any) -> Config:
+    parts = {"val_data_loader": "dataloader", "inferer": "inferer", "postprocessing": "postprocessing"}
+    references = {argument: prefix + part for argument, part in parts.items()}
+    return make("SupervisedEvaluator", device="@device", network=network, **references, **arguments)
+
+
+def train(name: str) -> Config:
+    settings = {
+        "data_list": None,
+        "output_dir": "runs",
+        "resume": None,
+        "pretrained": True,
+        "split": "efdg",
+        "validation": 0.2,
+        "epochs": f"${BUNDLES[name]['demo_epochs']} if {DEMO} else 20",
+        "steps_per_epoch": 50,
+        "batch_size": 16,
+        "learning_rate": 0.0005,
+        "weight_decay": 0.01,
+        "late_attention": 0.0,
+        "val_interval": 1,
+        "patience": 8,
+        "seed": 0,
+        "mixed_precision": True,
+        "workers": 0,
+    }
+    both = ["image", "label"]
+    training = {
+        "preprocessing": compose(
+            LOAD_IMAGE,
+            LOAD_LABEL,
+            make(".transforms.EnsureFundusLayoutd", keys=both),
+            PREPARE_IMAGE | {"keys": both, "fov_key": "fov"},
+            make("ToTensord", keys=[*both, "fov"], track_meta=False),
+            make(".training.RandPatchd", keys=both, size="$@pipeline.tile"),
+            make("RandGaussianSmoothd", keys="image", sigma_x=[0.4, 1.2], sigma_y=[0.4, 1.2], prob=0.25),
+            make("RandScaleIntensityd", keys="image", factors=0.3, prob=1.0),
+            make("RandShiftIntensityd", keys="image", offsets=0.5, prob=1.0),
+            make("RandGaussianNoised", keys="image", std=0.25, prob=0.3),
+            make("ToTensord", keys=both, track_meta=False),
+        ),
+        "dataset": make(
+            "CacheDataset", data="$@data.training", transform="@train#preprocessing", copy_cache=False, progress=False
+        ),
+        "sampler": make(
+            "torch.utils.data.RandomSampler",
+            data_source="@train#dataset",
+            num_samples="$@steps_per_epoch * @batch_size",
+        ),
+        "dataloader": make(
+            "DataLoader",
+            dataset="@train#dataset",
+            sampler="@train#sampler",
+            batch_size="@batch_size",
+            num_workers="@workers",
+        ),
+        "inferer": make(".training.PatchInferer", mixed_precision="@mixed_precision"),
+        "handlers": [
+            make(".training.SeedEachEpoch", seed="@seed"),
+            make(".training.CosineSchedule", optimizer="@optimizer", peak="@learning_rate"),
+            make(".training.LateAttention", network="@network_def", share="@late_attention"),
+            make(".training.StopOnNaN"),
+            make(".training.Progress"),
+            make("ValidationHandler", validator="@validate#evaluator", interval="@val_interval"),
+            make(
+                ".training.Run",
+                network="@network_def",
+                pipeline="@pipeline",
+                evaluator="@validate#evaluator",
+                output_dir="@output_dir",
+                weights="$@weights if @pretrained else None",
+                resume="@resume",
+                patience="@patience",
+            ),
+        ],
+        "trainer": make(
+            "SupervisedTrainer",
+            device="@device",
+            max_epochs="@epochs",
+            train_data_loader="@train#dataloader",
+            network="@network",
+            loss_function="@loss",
+            optimizer="@optimizer",
+            inferer="@train#inferer",
+            train_handlers="@train#handlers",
+            amp="$@mixed_precision and str(@device).startswith('cuda')",
+            decollate=False,
+            optim_set_to_none=True,
+        ),
+    }
+    validation = {
+        "preprocessing": LABELLED,
+        "dataset": make("CacheDataset", data="$@data.validation", transform="@validate#preprocessing", progress=False),
+        "dataloader": make("DataLoader", dataset="@validate#dataset"),
+        "inferer": TILES,
+        "postprocessing": PROBABILITY_AND_FOV,
+        "key_metric": {"f1": make(".metrics.BestF1")},
+        "evaluator": evaluator("@validate#", "@network_def", key_val_metric="@validate#key_metric"),
+    }
+    data = {key: f"@{key}" for key in ("dataset_dir", "data_list", "split", "validation", "seed")}
+    parts = {
+        "initialize": [CHECK, "$monai_vessel.training.announce()", "$monai.utils.set_determinism(@seed)"],
+        "data": make(".training.TrainingData", **data),
+        "loss": make("DiceCELoss", sigmoid=True, batch=True),
+        "optimizer": make(
+            "torch.optim.AdamW", params="$@network.parameters()", lr="@learning_rate", weight_decay="@weight_decay"
+        ),
+        "train": training,
+        "validate": validation,
+    }
+    return frame(name, settings, parts, "training", "$@train#trainer.run()")
+
+
+def inference(name: str) -> Config:
+    parts = {
+        "preprocessing": compose(LOAD_IMAGE, make(".transforms.EnsureFundusLayoutd", keys="image"), PREPARE_IMAGE),
+        "dataset": make(
+            "Dataset",
+            data="$monai_vessel.inference.workflow.photographs_in(@dataset_dir, @output_dir)",
+            transform="@preprocessing",
+        ),
+        "dataloader": make(".inference.workflow.SkipUnreadable", loader=make("DataLoader", dataset="@dataset")),
+        "inferer": TILES,
+        "postprocessing": compose(
+            SIGMOID,
+            make(".transforms.RestoreToPhotographd", keys="pred"),
+            make("AsDiscreted", keys="pred", threshold="$@pipeline.threshold"),
+            make(".inference.workflow.SaveImageMaskd", keys="pred", overwrite="@overwrite"),
+        ),
+        "handlers": [LOAD_WEIGHTS],
+        "evaluator": evaluator(val_handlers="@handlers"),
+        "finalize": ["$@dataloader.raise_failures()"],
+    }
+    return frame(name, {"output_dir": "out", "overwrite": False}, parts, "inference", "$@evaluator.run()")
+
+
+def evaluate(name: str) -> Config:
+    parts = {
+        "preprocessing": LABELLED,
+        "dataset": make(
+            "Dataset",
+            data="$monai_vessel.inference.workflow.cases_to_score(@dataset_dir, @data_list, @split, @part)",
+            transform="@preprocessing",
+        ),
+        "dataloader": make("DataLoader", dataset="@dataset"),
+        "inferer": TILES,
+        "postprocessing": PROBABILITY_AND_FOV,
+        "protocol": {
+            "predictions": "@weights",
+            "labels": "$str(@data_list or @dataset_dir)",
+            "split": "@split",
+            "part, if the data has parts": "@part",
+            "region": "inside the FOV (the data's masks, or else found in the photographs)",
+        },
+        "scores": make(".metrics.VesselScores", threshold="$@pipeline.threshold"),
+        "key_metric": {"f1": make(".metrics.VesselScores", names="f1", threshold="$@pipeline.threshold")},
+        "handlers": [
+            LOAD_WEIGHTS,
+            make(".reports.handler.ScoreReport", scores="@scores", protocol="@protocol", output_dir="@output_dir"),
+        ],
+        "evaluator": evaluator(
+            key_val_metric="@key_metric", additional_metrics={"scores": "@scores"}, val_handlers="@handlers"
+        ),
+    }
+    settings = {"data_list": None, "output_dir": None, "split": "efdg", "part": "test"}
+    return frame(name, settings, parts, "evaluation", "$@evaluator.run()")
+
+
+MULTI_GPU = {
+    "+imports": ["$import monai_vessel.training.parallel"],
+    "device": "$monai_vessel.training.parallel.join(@accelerator)",
+    "network": "$monai_vessel.training.parallel.replicate(monai_vessel.networks.running.place(@network_def, @device))",
+    "finalize": ["$torch.distributed.destroy_process_group()"],
+}
+
+LOGGING = """[loggers]
+keys=root,monai_vessel,ignite
+
+[handlers]
+keys=console
+
+[formatters]
+keys=plain
+
+[logger_root]
+level=WARNING
+handlers=console
+
+[logger_monai_vessel]
+level=INFO
+handlers=
+qualname=monai_vessel
+
+[logger_ignite]
+level=CRITICAL
+handlers=
+qualname=ignite
+
+[handler_console]
+class=StreamHandler
+formatter=plain
+args=(sys.stdout,)
+
+[formatter_plain]
+format=%(message)s
+"""
+
+
+def metadata(name: str) -> Config:
+    bundle = BUNDLES[name]
+    tensor = {"type": "image", "num_channels": 1, "spatial_shape": [48, 48], "dtype": "float32", "is_patch_data": True}
+    return {
+        "schema": "https://github.com/Project-MONAI/MONAI-extra-test-data/releases/download/0.8.1/meta_schema_20240725.json",
+        "version": "0.1.0",
+        "changelog": {"0.1.0": "First release."},
+        "monai_version": "1.6.2",
+        "pytorch_version": "2.13.0",
+        "numpy_version": "2.4.6",
+        "required_packages_version": {"monai_vessel": __version__, "pytorch-ignite": "0.5.5"},
+        "bundle": name,
+        "name": f"{bundle['title']} retinal vessel segmentation",
+        "task": "Segment the blood vessels in fundus photographs",
+        "description": f"{bundle['title']} for colour and red-free fundus photographs.",
+        "authors": "The monai_vessel authors",
+        "copyright": "Copyright (c) The monai_vessel authors",
+        "data_source": "CHASE_DB1, HRF and FIVES (CC BY 4.0)",
+        "data_type": "2D photographs",
+        "intended_use": "Research software, not a medical device.",
+        "references": [bundle["reference"]],
+        "network_data_format": {
+            "inputs": {
+                "image": tensor
+                | {"format": "magnitude", "modality": "OP", "value_range": [], "channel_def": {"0": "enhanced green"}}
+            },
+            "outputs": {
+                "pred": tensor
+                | {"format": "segmentation", "value_range": [0, 1], "channel_def": {"0": "background", "1": "vessel"}}
+            },
+        },
+    }
+
+
+def files() -> dict[Path, str]:
+    """The text of every file that the template owns."""
+    texts: dict[Path, str] = {}
+    for name, bundle in BUNDLES.items():
+        configs = {"train": train(name), "inference": inference(name), "evaluate": evaluate(name)}
+        configs |= {"train_release": bundle["release"], "multi_gpu_train": MULTI_GPU, "metadata": metadata(name)}
+        folder = ROOT / "bundles" / name
+        texts |= {
+            folder / "configs" / f"{key}.json": json.dumps(value, indent=4) + "\n" for key, value in configs.items()
+        }
+        texts[folder / "configs" / "logging.conf"] = LOGGING
+        texts[folder / "LICENSE"] = (ROOT / "LICENSE").read_text(encoding="utf-8")
+    return texts
+
+
+if __name__ == "__main__":
+    for path, text in files().items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
