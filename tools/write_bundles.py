@@ -37,7 +37,7 @@ BUNDLES: dict[str, Config] = {
         "network": make(".networks.EFDGUNet", dropout=0.0),
         "reference": "EFDG-UNet, doi 10.1038/s41598-025-33694-0",
         "demo_epochs": 3,
-        "release": RELEASE | {"epochs": 40, "learning_rate": 0.002, "late_attention": 0.8},
+        "release": RELEASE | {"epochs": 36, "learning_rate": 0.002, "late_attention": 0.8},
     },
     "gcc": {
         "title": "GCC-UNet",
@@ -74,14 +74,13 @@ def frame(name: str, settings: Config, parts: Config, verb: str, run: str) -> Co
         "bundle_root": f"bundles/{name}",
         "dataset_dir": None,
         **settings,
-        "accelerator": "auto",
         "network_def": BUNDLES[name]["network"],
         "imports": [
             f"$import monai_vessel{part}" for part in ("", ".inference.workflow", ".networks.running", ".training")
         ],
         "weights": "$@bundle_root + '/models/model.pt'",
         "pipeline": make(".imaging.Pipeline.load", path="$@bundle_root + '/configs/pipeline.json'"),
-        "device": "$monai_vessel.networks.running.choose_device(@accelerator)",
+        "device": "$monai_vessel.networks.running.choose_device()",
         "network": "$monai_vessel.networks.running.place(@network_def, @device)",
         "initialize": [CHECK],
         **parts,
@@ -126,6 +125,7 @@ def train(name: str) -> Config:
             make("ToTensord", keys=[*both, "fov"], track_meta=False),
             make(".training.RandPatchd", keys=both, size="$@pipeline.tile"),
             make("RandGaussianSmoothd", keys="image", sigma_x=[0.4, 1.2], sigma_y=[0.4, 1.2], prob=0.25),
+            make(".training.RandDegraded", keys="image"),
             make("RandScaleIntensityd", keys="image", factors=0.3, prob=1.0),
             make("RandShiftIntensityd", keys="image", offsets=0.5, prob=1.0),
             make("RandGaussianNoised", keys="image", std=0.25, prob=0.3),
@@ -260,7 +260,7 @@ def evaluate(name: str) -> Config:
 
 MULTI_GPU = {
     "+imports": ["$import monai_vessel.training.parallel"],
-    "device": "$monai_vessel.training.parallel.join(@accelerator)",
+    "device": "$monai_vessel.training.parallel.join()",
     "network": "$monai_vessel.training.parallel.replicate(monai_vessel.networks.running.place(@network_def, @device))",
     "finalize": ["$torch.distributed.destroy_process_group()"],
 }
@@ -322,7 +322,7 @@ def metadata(name: str) -> Config:
         "network_data_format": {
             "inputs": {
                 "image": tensor
-                | {"format": "magnitude", "modality": "OP", "value_range": [], "channel_def": {"0": "enhanced green"}}
+                | {"format": "magnitude", "modality": "OP", "value_range": [], "channel_def": {"0": "enhanced grey"}}
             },
             "outputs": {
                 "pred": tensor

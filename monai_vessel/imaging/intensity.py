@@ -21,8 +21,8 @@ def value_range(picture: NDArray[Any]) -> tuple[float, float]:
     low, high = float(picture.min()), float(picture.max())
     if low < 0 or high > 65535:
         return low, high if high > low else low + 1
-    if high <= 1 and picture.dtype.kind in "fb":
-        return 0.0, 1.0
+    if high <= 4 and picture.dtype.kind in "fb":  # an augmentation may have pushed some values past 1
+        return 0.0, max(high, 1.0)
     return 0.0, next(2.0**bits - 1 for bits in (8, 10, 12, 14, 16) if high < 2**bits)
 
 

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from monai_vessel.errors import VesselError
 from monai_vessel.imaging.layout import channels_last, check_size
 
+_LOSSLESS_JPEG = {f"1.2.840.10008.1.2.4.{kind}" for kind in (57, 70, 80, 81)}  # with JPEG-LS
+
 
 def _check_extent(sizes: tuple[int, ...]) -> None:
     """Allow two long axes, and one short one for channels."""
@@ -79,13 +81,13 @@ def metaimage(path: Path, stream: IO[bytes]) -> NDArray[Any]:
 
 def dicom(path: Path, stream: IO[bytes]) -> NDArray[Any]:
     import pydicom
-    from pydicom import pixel_data_handlers, uid
+    from pydicom import pixel_data_handlers
 
     dataset = pydicom.dcmread(stream, defer_size=1024)
     if "Rows" not in dataset:
         raise VesselError("this DICOM object holds no picture, or is truncated")
     check_size(dataset.Rows, dataset.Columns, int(dataset.get("NumberOfFrames") or 1))
-    if dataset.file_meta.TransferSyntaxUID in (uid.JPEGLossless, uid.JPEGLosslessSV1, *uid.JPEGLSTransferSyntaxes):
+    if dataset.file_meta.TransferSyntaxUID in _LOSSLESS_JPEG:
         return np.asarray(_itk(path, "GDCMImageIO")[1][0])  # pydicom has no decoder of its own for these
     pixels, colours = dataset.pixel_array, dataset.PhotometricInterpretation
     if colours == "PALETTE COLOR":

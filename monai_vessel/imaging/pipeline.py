@@ -71,7 +71,7 @@ class Pipeline:
         found = find_fov(photograph)
         frame = Frame.around(found, self.diameter)
         # The outermost pixels blend retina and surround, and the surround may have any colour.
-        fov = cv2.erode((frame.apply(found) > 0.99).view(np.uint8), np.ones((3, 3))).view(np.bool_)
+        fov = cv2.erode((frame.apply(found) > 0.99).view(np.uint8), np.ones((3, 3)), borderValue=0).view(np.bool_)
         if not fov.any():
             raise VesselError("no retina found: the field of view is a mere line")
         return Prepared(self.enhance(frame.apply(photograph), fov), fov, frame)
@@ -79,7 +79,8 @@ class Pipeline:
     def enhance(self, photograph: NDArray[np.uint8], fov: NDArray[np.bool_]) -> NDArray[np.float32]:
         """One channel, at a fixed exposure, equalised, and then of mean 0 and variance 1 inside the FOV."""
         grey = intensity.to_grey(photograph, self.channel)
-        grey = np.clip(grey * (100 / max(float(np.median(grey[fov])), 1)), 0, 255) * fov
+        middle, highlights = np.maximum(np.percentile(grey[fov], [50, 99.9]), 1).tolist()
+        grey = np.minimum(grey * min(100 / middle, 255 / highlights), 255) * fov  # without burning out the optic disc
         if self.clahe_clip is not None:
             grey = intensity.clahe(np.rint(grey).astype(np.uint8), self.clahe_clip, self.clahe_grid).astype(np.float32)
         if self.gamma != 1:

@@ -28,7 +28,8 @@ def predict_tiled(
     Tiles that are zero throughout lie outside the field of view, and are not computed.
     """
     height, width = picture.shape[1:]
-    padded = np.pad(picture, ((0, 0), (0, max(tile - height, 0)), (0, max(tile - width, 0))))
+    margin = tile // 5  # the FOV's rim passes for a vessel in a tile that shows nothing beyond it
+    padded = np.pad(picture, [(0, 0), *((margin, max(tile - margin - side, margin)) for side in (height, width))])
     corners = product(*(_starts(length, tile, overlap) for length in padded.shape[1:]))
     windows = [np.s_[:, top : top + tile, left : left + tile] for top, left in corners]
     windows = [window for window in windows if padded[window].any()] or windows[:1]
@@ -45,4 +46,5 @@ def predict_tiled(
         for window, values in zip(batch, logits * weight, strict=True):
             total[window] += values
             weights[window] += weight
-    return np.divide(total, weights, out=np.full_like(total, BACKGROUND), where=weights > 0)[:, :height, :width]
+    blended = np.divide(total, weights, out=np.full_like(total, BACKGROUND), where=weights > 0)
+    return blended[:, margin : margin + height, margin : margin + width]

@@ -7,6 +7,7 @@ and the options. So there is no state to lose or to lock, and results are told a
 import hashlib
 import json
 import os
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,9 +15,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from monai_vessel.errors import UnreadableError, VesselError
+from monai_vessel.imaging import read_mask
 from monai_vessel.imaging.decode import StrPath
 from monai_vessel.imaging.files import content_hash, find_pictures, stem_of
 from monai_vessel.imaging.write import read_comment, write_picture
@@ -29,12 +32,29 @@ class Stamp(NamedTuple):
     digest: str
 
 
+def _comment(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(read_comment(path))["monai_vessel"])
+    except (ValueError, KeyError, TypeError):
+        return {}
+
+
 def stamp_of(path: Path) -> Stamp | None:
     """The stamp of a result; None for a missing file or any other."""
+    comment = _comment(path)
+    return Stamp(comment["source"], comment["digest"]) if comment.keys() >= set(Stamp._fields) else None
+
+
+def _checksum(mask: NDArray[Any]) -> int:
+    return zlib.crc32(np.packbits(mask).tobytes())
+
+
+def _is_edited(path: Path) -> bool:
+    """Whether someone has painted on a mask of ours. Some editors keep the stamp."""
     try:
-        return Stamp(*json.loads(read_comment(path))["monai_vessel"])
-    except (ValueError, KeyError, TypeError):
-        return None
+        return _comment(path).get("checksum") != _checksum(read_mask(path))
+    except UnreadableError:
+        return False
 
 
 @dataclass(frozen=True)
@@ -55,20 +75,24 @@ class Job:
         """What has to be written: what is asked for and not up to date, and earlier results that have gone stale.
 
         Raises:
-            UnreadableError: if that would replace a file that is not a result, and ``overwrite`` is off.
+            UnreadableError: if that would replace a file that is not a result, or a corrected mask,
+                and ``overwrite`` is off.
         """
         pending = []
         for kind in ENDINGS:
-            found = stamp_of(self.path(kind))
-            if kind in kinds and found is None and self.path(kind).exists() and not overwrite:
-                cause = f"{self.path(kind)} exists and was not written by this program. --overwrite replaces it"
+            path = self.path(kind)
+            found = stamp_of(path)
+            if not ((kind in kinds and (overwrite or found != stamp)) or found not in (None, stamp)):
+                continue
+            if not overwrite and path.exists() and (found is None or (kind == "mask" and _is_edited(path))):
+                cause = f"{path} exists, and is not as this program wrote it. --overwrite replaces it"
                 raise UnreadableError(self.source, cause)
-            if (kind in kinds and (overwrite or found != stamp)) or found not in (None, stamp):
-                pending.append(kind)
+            pending.append(kind)
         return pending
 
     def write(self, kind: str, picture: NDArray[Any], stamp: Stamp) -> None:
-        write_picture(self.path(kind), picture, json.dumps({"monai_vessel": stamp}))
+        comment = stamp._asdict() | ({"checksum": _checksum(picture)} if kind == "mask" else {})
+        write_picture(self.path(kind), picture, json.dumps({"monai_vessel": comment}))
 
 
 def _sources(inputs: Iterable[StrPath]) -> dict[Path, Path]:

@@ -3,6 +3,7 @@
 from monai_vessel.training.command_line import check_command_line
 from monai_vessel.training.config import is_demo, running_config
 from monai_vessel.training.data import TrainingData
+from monai_vessel.training.degrade import RandDegraded
 from monai_vessel.training.patches import RandPatchd
 from monai_vessel.training.progress import Progress
 from monai_vessel.training.run import Run, announce
@@ -13,6 +14,7 @@ __all__ = [
     "LateAttention",
     "PatchInferer",
     "Progress",
+    "RandDegraded",
     "RandPatchd",
     "Run",
     "SeedEachEpoch",

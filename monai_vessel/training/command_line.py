@@ -5,16 +5,17 @@ import inspect
 import re
 import sys
 from pathlib import Path
+from pydoc import locate
 from types import TracebackType
 from typing import Any
 
-from monai.bundle import ConfigParser, run
+from monai.bundle import ConfigComponent, ConfigParser, run
 from monai.utils import ensure_tuple
 
 from monai_vessel.errors import VesselError, user_error
 from monai_vessel.training.config import running_config
 
-_LOOKALIKES = {"false": "False", "true": "True", "null": "None", "none": "None"}
+_LOOKALIKES = {"false": "False", "true": "True", "null": "None"}
 
 
 def check_command_line() -> None:
@@ -57,12 +58,22 @@ def check_options(options: dict[str, str], config: dict[str, Any]) -> None:
         for key in re.split("#|::", name):
             if isinstance(node, list):
                 node = {str(index): entry for index, entry in enumerate(node)}
-            if not isinstance(node, dict) or ("_target_" in node and key not in node):
-                break  # the component itself refuses an argument that it does not have
+            if not isinstance(node, dict):
+                break
+            if "_target_" in node and key not in node:
+                node = _arguments_of(node, key) | node
             if key not in node:
                 nearest = name.replace(key, difflib.get_close_matches(key, node, n=1, cutoff=0)[0])
                 raise VesselError(f"There is no option --{name}. Did you mean --{nearest}?")
             node = node[key]
+
+
+def _arguments_of(component: dict[str, Any], asked: str) -> dict[str, None]:
+    """The names that a component takes. One that takes any name checks it by itself."""
+    target: Any = locate(ConfigComponent(component).resolve_module_name())
+    parameters = inspect.signature(target).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    return dict.fromkeys([*parameters, *ConfigComponent.non_arg_keys, *[asked] * takes_any])
 
 
 def check_root(config_file: Path, root: Path) -> None:

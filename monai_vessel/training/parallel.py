@@ -6,9 +6,9 @@ import torch
 from torch import distributed, nn
 
 
-def join(accelerator: str = "auto") -> torch.device:
+def join() -> torch.device:
     """Join the process group, once, and return this process's device: a GPU with NCCL, or else the CPU with gloo."""
-    on_gpu = accelerator != "cpu" and torch.cuda.is_available()
+    on_gpu = torch.cuda.is_available()
     device = torch.device(f"cuda:{os.environ['LOCAL_RANK']}" if on_gpu else "cpu")
     if not distributed.is_initialized():
         if on_gpu:

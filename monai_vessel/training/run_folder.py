@@ -17,7 +17,7 @@ from monai_vessel.imaging.files import atomic, write_text
 
 FORMAT_VERSION = 1
 _PATHS = ("bundle_root", "dataset_dir", "data_list")
-_FREE_ON_RESUME = {"bundle_root", "resume", "output_dir", "epochs", "patience", "device", "accelerator", "workers"}
+_FREE_ON_RESUME = {"bundle_root", "resume", "output_dir", "epochs", "patience", "device", "workers"}
 
 _CARD = """# {name}
 
@@ -39,7 +39,14 @@ def _write_json(path: Path, content: Any) -> None:
 
 
 def _settled(config: dict[str, Any]) -> dict[str, Any]:
-    """A config as JSON holds it, with paths that mean the same from any directory."""
+    """A config as JSON holds it, with paths that mean the same from any directory, and for one process."""
+    if torch.distributed.is_initialized():
+        configs = Path(config["bundle_root"], "configs")
+        plain, overlay = (json.loads((configs / name).read_bytes()) for name in ("train.json", "multi_gpu_train.json"))
+        replaced = {key.lstrip("+") for key in overlay}
+        config = {
+            key: (plain if key in replaced else config)[key] for key in config if key not in replaced - set(plain)
+        }
     paths = {key: str(Path(str(config[key])).expanduser().resolve()) for key in _PATHS if config[key] is not None}
     return json.loads(json.dumps(config | paths, default=str))
 

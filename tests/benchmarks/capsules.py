@@ -45,11 +45,8 @@ if __name__ == "__main__":
         layer, x = case(atoms, side)
         torch.testing.assert_close(layer(x), vectorised(layer, x), atol=1e-4, rtol=1e-4)
         ours, theirs = side_by_side(*(partial(step, form, layer, x) for form in FORMS))
-        print(
-            f"{4 * atoms:3} channels, {side:2} px: {ours * 1e3:.0f} against {theirs * 1e3:.0f} ms ({theirs / ours:.1f}x)",
-            end="",
-        )
-        print(f", {lean:.0f} against {full:.0f} MB ({lean / full:.2f})")
+        print(f"{4 * atoms:3} channels, {side:2} px: {ours * 1e3:.0f} against {theirs * 1e3:.0f} ms", end="")
+        print(f" ({theirs / ours:.1f}x), {lean:.0f} against {full:.0f} MB ({lean / full:.2f})")
     plain = GCCUNet(branches="local", bottleneck="none", multi_scale="none")
     for name, network in (("GCCUNet", GCCUNet()), ("its plain U-Net", plain), ("EFDGUNet", EFDGUNet())):
         with (
@@ -57,6 +54,5 @@ if __name__ == "__main__":
             torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH),
         ):
             network.eval()(torch.zeros(1, 1, 48, 48))
-        print(
-            f"{name}: {sum(p.numel() for p in network.parameters()):,} parameters, {counter.get_total_flops() / 1e9:.3f} GFLOP"
-        )
+        flops = counter.get_total_flops()
+        print(f"{name}: {sum(p.numel() for p in network.parameters()):,} parameters, {flops / 1e9:.3f} GFLOP")

@@ -16,6 +16,4 @@ if __name__ == "__main__":
         for name, mask in match(photographs, masks).items()
     }
     worst = min(scores, key=scores.get)
-    print(
-        f"{len(scores)} photographs: mean IoU {np.mean(list(scores.values())):.3f}, lowest {scores[worst]:.3f} ({worst})"
-    )
+    print(f"{len(scores)} images: mean IoU {np.mean(list(scores.values())):.3f}, lowest {scores[worst]:.3f} ({worst})")

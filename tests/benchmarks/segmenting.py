@@ -27,7 +27,7 @@ def compare(name, root, photograph, out):
         "bundle_root": str(root),
         "dataset_dir": str(photograph.parent),
         "output_dir": str(out),
-        "accelerator": "cpu",
+        "device": "cpu",
     }
     workflow = ConfigWorkflow(
         str(root / "configs" / "inference.json"), workflow_type="infer", logging_file=False, **settings

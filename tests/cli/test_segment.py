@@ -7,6 +7,7 @@ from PIL import Image
 
 from monai_vessel import Segmenter
 from monai_vessel.data import synthetic_fundus
+from monai_vessel.imaging.write import read_comment, write_picture
 from tests import forms
 from tests.helpers import command, python, save
 
@@ -87,6 +88,16 @@ def test_a_users_own_mask_is_replaced_only_on_request(segment, tmp_path):
     assert "--overwrite" in result.output
     assert segment("a.jpg", "-o", "out", "--overwrite").exit_code == 0
     assert files(tmp_path / "out")["a_mask.png"] != own
+
+
+def test_a_corrected_mask_that_keeps_its_stamp_survives_a_new_model(segment, tmp_path):
+    segment(save(tmp_path / "a.jpg", EYES[0]), "-o", "out")
+    path = tmp_path / "out" / "a_mask.png"
+    write_picture(path, np.asarray(Image.open(path))[::-1], read_comment(path))
+    corrected = files(tmp_path / "out")
+    assert segment("a.jpg", "-o", "out").exit_code == 0
+    assert segment("a.jpg", "-o", "out", "--threshold", 0.9).exit_code == 1
+    assert files(tmp_path / "out") == corrected
 
 
 def test_finished_work_is_skipped_until_content_model_or_options_change(segment, small_bundle, tmp_path):

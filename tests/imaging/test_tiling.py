@@ -12,10 +12,17 @@ def test_a_pointwise_network_is_reproduced_at_any_size(seed):
     np.testing.assert_allclose(result, 3 * picture[::-1], rtol=1e-4, atol=1e-5)
 
 
+def test_tiles_reach_beyond_the_picture():
+    tiles = []
+    predict_tiled(np.ones((1, 96, 96), np.float32), lambda batch: tiles.extend(batch) or batch, 48, 0.25)
+    assert not tiles[0][0, :9].any()
+    assert not tiles[-1][0, :, -9:].any()
+
+
 def test_empty_tiles_are_not_computed():
     picture, seen = np.zeros((1, 96, 96), np.float32), []
     picture[0, 5, 5] = 1
     result = predict_tiled(picture, lambda tiles: seen.append(len(tiles)) or tiles, 48, 0)
     assert seen == [1]
     assert result[0, 5, 5] == pytest.approx(1)
-    assert (result[0, 48:] == BACKGROUND).all()
+    assert (result[0, 39:] == BACKGROUND).all()

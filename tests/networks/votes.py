@@ -27,9 +27,9 @@ def votes_of(layer, x):
 
 def vectorised(layer, x):
     votes = votes_of(layer, x).flatten(3, 4)
-    logits = torch.zeros_like(votes[..., :1])
+    logits = torch.zeros_like(votes[..., 0])
     for iteration in range(layer.iterations):
-        parents = squash((logits.softmax(4) * votes).sum(3, keepdim=True))
+        parents = squash((logits.softmax(-1)[..., None] * votes).sum(3, keepdim=True))
         if iteration < layer.iterations - 1:
-            logits = logits + (votes * parents).sum(-1, keepdim=True)
+            logits = logits + (votes * parents).sum(-1)
     return parents.flatten(3).permute(0, 3, 1, 2)

@@ -17,6 +17,8 @@ CONFIG = json.loads((ROOT / "bundles" / "efdg" / "configs" / "train.json").read_
         ("--epoch 3", r"--epochs\?"),
         ("--dataset-dri=x", r"--dataset_dir\?"),
         ("--train#traner#max_epochs 3", r"--train#trainer#max_epochs\?"),
+        ("--train#trainer#max_epoch 3", r"--train#trainer#max_epochs\?"),
+        ("--network_def#use_hubs False", r"--network_def#use_hub\?"),
         ("--pretrained false", "--pretrained False"),
     ],
 )

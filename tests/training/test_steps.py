@@ -3,7 +3,7 @@ import torch
 from ignite.engine import Engine
 
 from monai_vessel.networks.blocks import TransformerLayer
-from monai_vessel.training import CosineSchedule, LateAttention, RandPatchd
+from monai_vessel.training import CosineSchedule, LateAttention, RandDegraded, RandPatchd
 
 
 def observed(handler, value, epochs, steps):
@@ -25,6 +25,15 @@ def test_only_untrained_attention_starts_late():
     torch.nn.init.ones_(layers[1].out.weight)
     seen = observed(LateAttention(layers, 0.5), lambda: [layer.attend for layer in layers], 4, 1)
     assert seen == [[False, True]] * 2 + [[True, True]] * 2
+
+
+def test_degraded_patches_stay_close_to_their_source():
+    patch = torch.linspace(-2, 2, 48 * 48).reshape(1, 48, 48).sin()
+    degrade = RandDegraded("image", 0.5).set_random_state(0)
+    for _ in range(20):
+        error = degrade({"image": patch})["image"] - patch
+        assert 0 < error.abs().max() <= 0.25
+        assert error.mean().abs() < 0.06
 
 
 def test_patches_are_centred_in_the_fov_and_keep_their_labels():

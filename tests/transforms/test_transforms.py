@@ -79,7 +79,7 @@ def test_values_worked_by_hand():
     assert t.AdjustGamma(2)(torch.full((1, 1, 1), 51.0)).item() == pytest.approx(255 * 0.04)
 
 
-@pytest.mark.parametrize("white", [1, 255, 4095])
+@pytest.mark.parametrize("white", [1, 1.2, 255, 4095])
 def test_clahe_is_opencvs_in_any_range(white):
     green = FUNDUS.photograph[..., 1].copy()
     green[0, 0] = 255
