@@ -35,6 +35,11 @@ def python(*arguments, cwd=ROOT, **options):
     return subprocess.run(line, cwd=cwd, capture_output=True, text=True, timeout=900, **options)
 
 
+def two_ranks(*arguments):
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    return python("-m", "torch.distributed.run", "--nproc_per_node=2", *loopback, *arguments)
+
+
 def run_bundle(verb, bundle, **overrides):
     from monai.bundle import run
 

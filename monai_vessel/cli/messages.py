@@ -1,5 +1,6 @@
 """How the commands talk."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -15,7 +16,8 @@ T = TypeVar("T")
 
 def say(message: str, *, err: bool = False) -> None:
     """Print a message that may hold file names, with their control characters and undecodable bytes spelled out."""
-    typer.echo("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message), err=err)
+    text = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
+    print(text, file=sys.stderr if err else sys.stdout)  # by way of sys.stderr, it appears above the progress bar
 
 
 @contextmanager

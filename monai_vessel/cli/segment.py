@@ -12,7 +12,7 @@ from monai_vessel.cli.messages import BAD_USAGE, FAILED, reported, say, with_pro
 def segment(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")],
     inputs: Annotated[
-        list[Path] | None, typer.Argument(metavar="INPUT...", help="Photographs, or folders of them.")
+        list[Path] | None, typer.Argument(metavar="INPUT", help="Photographs, or folders of them.")
     ] = None,
     sample: Annotated[bool, typer.Option("--sample", help="Segment the sample photograph.")] = False,
     model: Annotated[

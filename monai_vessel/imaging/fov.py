@@ -64,7 +64,8 @@ def _outline(photograph: NDArray[np.uint8]) -> Points:
     rows, columns = photograph.shape[:2]
     scale = min(_THUMBNAIL / max(rows, columns), 1.0)
     size = max(round(columns * scale), 1), max(round(rows * scale), 1)
-    step = max(int(0.5 / scale), 1)  # averaging every pixel of a large photograph would take longer than all the rest
+    # Averaging every pixel of a large photograph would take longer than all the rest.
+    step = max(min(int(0.5 / scale), rows, columns), 1)
     small = cv2.resize(photograph[step // 2 :: step, step // 2 :: step], size, interpolation=cv2.INTER_AREA)
     blank = _blank(small)
     if blank.mean() > 1 - _SMALLEST or cv2.meanStdDev(small)[1].max() < 0.1:

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -26,3 +27,33 @@ def test_wrong_settings_are_named(change, tmp_path):
     (tmp_path / "pipeline.json").write_text(Pipeline().to_json())
     with pytest.raises(VesselError, match=next(iter(change))):
         Pipeline.load(tmp_path / "pipeline.json", **change)
+
+
+def odd_picture(seed):
+    """Flat shapes, gradients or noise, at any size and aspect."""
+    random = np.random.default_rng(seed)
+    shape = random.permutation([random.integers(16, 700), random.choice([16, 40, 300, 700])])
+    if seed % 20 == 0:
+        shape = random.permutation([16, 70_000])
+    picture = np.full((*shape, 3), random.choice([0, 0, 30, 255]), np.uint8)
+    for _ in range(random.integers(1, 5)):
+        a, b = (random.integers(shape[::-1]).tolist() for _ in range(2))
+        colour = random.integers(256, size=3).tolist()
+        if random.random() < 0.5:
+            cv2.circle(picture, a, int(random.integers(1, 300)), colour, int(random.choice([-1, -1, 2])))
+        else:
+            cv2.rectangle(picture, a, b, colour, int(random.choice([-1, 1])))
+    return cv2.add(picture, random.integers(random.choice([1, 1, 8, 200]), size=picture.shape, dtype=np.uint8))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(40))
+def test_any_picture_is_prepared_or_refused_in_words(seed):
+    picture = odd_picture(seed)
+    try:
+        prepared = Pipeline(diameter=200).prepare(picture)
+    except VesselError as error:
+        assert "no retina" in str(error)
+    else:
+        assert np.isfinite(prepared.picture).all()
+        assert prepared.frame.restore(prepared.picture).shape == picture.shape[:2]

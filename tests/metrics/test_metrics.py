@@ -10,7 +10,7 @@ from monai.metrics import DiceMetric, ROCAUCMetric
 
 from monai_vessel.metrics import BestF1, VesselMetric, VesselScores
 from monai_vessel.scoring import Tally
-from tests.helpers import python
+from tests.helpers import two_ranks
 from tests.metrics.ranks import batch
 
 PREDICTION, LABEL, FOV = batch()
@@ -71,14 +71,7 @@ def test_a_large_photograph_does_not_outvote_small_ones_on_the_threshold():
 
 
 def test_two_ranks_with_an_odd_count_equal_one(tmp_path):
-    launcher = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc_per_node=2",
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-    ]
-    result = python(*launcher, "--local-addr=127.0.0.1", "-m", "tests.metrics.ranks", tmp_path)
+    result = two_ranks("-m", "tests.metrics.ranks", tmp_path)
     assert result.returncode == 0, result.stderr
     (metric := VesselMetric())(PREDICTION, LABEL, FOV)
     for rank in "01":

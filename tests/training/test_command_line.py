@@ -6,7 +6,7 @@ import torch
 
 from monai_vessel.errors import VesselError
 from monai_vessel.training.command_line import check_options, check_root, parse_options
-from tests.helpers import ROOT, python
+from tests.helpers import ROOT, python, two_ranks
 
 CONFIG = json.loads((ROOT / "bundles" / "efdg" / "configs" / "train.json").read_text())
 
@@ -55,18 +55,9 @@ def test_the_real_command_refuses_in_one_line(option, status, message):
 
 @pytest.mark.slow
 def test_training_under_torchrun(small_bundle, labelled, tmp_path):
-    launcher = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc_per_node=2",
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-    ]
     configs = [str(small_bundle / "configs" / name) for name in ("train.json", "multi_gpu_train.json")]
     settings = ["--dataset_dir", labelled, "--output_dir", tmp_path, "--epochs", 2, "--steps_per_epoch", 2]
-    result = python(
-        *launcher,
-        "--local-addr=127.0.0.1",
+    result = two_ranks(
         "-m",
         "monai.bundle",
         "run",

@@ -84,6 +84,15 @@ def test_a_resumed_run_is_the_uninterrupted_one(run, small_bundle, labelled, tmp
         )
 
 
+def test_bfloat16_trains_nearly_as_float32_does(small_bundle, labelled, tmp_path, monkeypatch):
+    losses = []
+    for has_bfloat16 in (False, True):
+        monkeypatch.setattr("monai_vessel.networks.running.cpu_has_bfloat16", lambda has=has_bfloat16: has)
+        run = train(small_bundle, tmp_path / str(has_bfloat16), dataset_dir=labelled, epochs=1)
+        losses.append(record(run)["history"][0]["loss"])
+    assert 0 < abs(losses[0] - losses[1]) < 0.05
+
+
 def test_early_stopping(small_bundle, labelled, tmp_path):
     frozen = {"network_def#norm": "instance", "pretrained": False, "learning_rate": 0.0}
     stopped = train(small_bundle, tmp_path, dataset_dir=labelled, epochs=9, patience=2, **frozen)
