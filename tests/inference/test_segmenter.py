@@ -57,27 +57,24 @@ def test_cuda_agrees_with_the_cpu(photograph):
     assert dice(Segmenter(device="cuda")(photograph).mask, Segmenter(device="cpu")(photograph).mask) > 0.99
 
 
+@pytest.fixture(scope="module", params=shipped_bundles())
+def clean(request, photograph):
+    segmenter = Segmenter(request.param)
+    return segmenter, segmenter(photograph)
+
+
 @pytest.mark.slow
 class TestOneMaskFromEveryForm:
-    """Lossless forms give the same pixels, so only the others are here. Run with -s to see the figures."""
-
-    @pytest.fixture(scope="class", params=shipped_bundles())
-    def clean(self, request, photograph):
-        segmenter = Segmenter(request.param)
-        return segmenter, segmenter(photograph)
-
-    def check(self, mask, expected, least):
-        print(f"Dice {dice(mask, expected):.3f}")
-        assert dice(mask, expected) >= least
+    """Lossless forms give the same pixels, so only the others are here."""
 
     @pytest.mark.parametrize("form", forms.LOSSY)
     def test_lossy_files(self, clean, form, photograph, tmp_path):
-        self.check(clean[0](forms.LOSSY[form](tmp_path, photograph)).mask, clean[1].mask, 0.95)
+        assert dice(clean[0](forms.LOSSY[form](tmp_path, photograph)).mask, clean[1].mask) >= 0.95
 
     @pytest.mark.parametrize("form", ["white surround", "black padding", "white padding", "text", "red-free"])
     def test_altered_photographs(self, clean, form, photograph):
         altered = ALTERATIONS[form](photograph, photograph[..., 0] > 25)[0]
-        self.check(clean[0](altered).mask, ALTERATIONS[form](photograph, clean[1].mask)[1], 0.90)
+        assert dice(clean[0](altered).mask, ALTERATIONS[form](photograph, clean[1].mask)[1]) >= 0.90
 
     def test_luminance(self, clean, photograph):
-        self.check(clean[0](Image.fromarray(photograph).convert("L")).mask, clean[1].mask, 0.85)
+        assert dice(clean[0](Image.fromarray(photograph).convert("L")).mask, clean[1].mask) >= 0.85
