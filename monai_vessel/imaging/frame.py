@@ -31,7 +31,7 @@ class Frame:
 
     @classmethod
     def around(cls, fov: NDArray[np.bool_], diameter: int) -> "Frame":
-        """The frame in which the smallest circle around ``fov`` is ``diameter`` pixels across.
+        """The frame in which the smallest circle around the centres of ``fov``'s pixels is ``diameter`` pixels across.
 
         That is the camera's own circle even where the picture cuts it, and the diagonal of a picture without a border.
         """

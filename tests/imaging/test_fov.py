@@ -46,7 +46,7 @@ def test_rescale_and_restore_do_not_shift(diameter):
     ramps = np.dstack(np.indices(fov.shape)).astype(np.float32)
     frame = Frame.around(fov, diameter)
     restored = frame.restore(frame.apply(ramps))
-    assert frame.working_shape == pytest.approx((diameter, diameter), abs=1)
+    assert frame.working_shape == (round(341 * diameter / 340),) * 2  # 341 pixels, whose centres span 340
     assert np.abs(restored - ramps)[100:280, 200:360].max() < 0.1
     assert not restored[~frame.fov()].any()
 
