@@ -71,23 +71,25 @@ class Job:
         """The stamp for results of the photograph as it is now, made by ``recipe``."""
         return Stamp(self.source.name, hashlib.sha256((content_hash(self.source) + recipe).encode()).hexdigest()[:32])
 
+    def check_replaceable(self, kind: str) -> None:
+        """Refuse, with an :class:`UnreadableError`, to replace a file that is not a result, or a corrected mask."""
+        path = self.path(kind)
+        if path.exists() and (stamp_of(path) is None or (kind == "mask" and _is_edited(path))):
+            cause = f"{path} exists, and is not as this program wrote it. --overwrite replaces it"
+            raise UnreadableError(self.source, cause)
+
     def pending(self, kinds: Iterable[str], stamp: Stamp, overwrite: bool = False) -> list[str]:
         """What has to be written: what is asked for and not up to date, and earlier results that have gone stale.
 
-        Raises:
-            UnreadableError: if that would replace a file that is not a result, or a corrected mask,
-                and ``overwrite`` is off.
+        Unless ``overwrite`` is on, each has passed :meth:`check_replaceable`.
         """
         pending = []
         for kind in ENDINGS:
-            path = self.path(kind)
-            found = stamp_of(path)
-            if not ((kind in kinds and (overwrite or found != stamp)) or found not in (None, stamp)):
-                continue
-            if not overwrite and path.exists() and (found is None or (kind == "mask" and _is_edited(path))):
-                cause = f"{path} exists, and is not as this program wrote it. --overwrite replaces it"
-                raise UnreadableError(self.source, cause)
-            pending.append(kind)
+            found = stamp_of(self.path(kind))
+            if (kind in kinds and (overwrite or found != stamp)) or found not in (None, stamp):
+                if not overwrite:
+                    self.check_replaceable(kind)
+                pending.append(kind)
         return pending
 
     def write(self, kind: str, picture: NDArray[Any], stamp: Stamp) -> None:

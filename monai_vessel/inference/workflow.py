@@ -41,9 +41,9 @@ class SaveImageMaskd(MapTransform):
     def __call__(self, data: Item) -> dict[Hashable, Any]:
         for key in self.key_iterator(data) if "output" in data else ():
             job = Job(Path(source_of(data[key])), Path(data["output"]))
-            stamp = job.stamp("inference.json")
-            job.pending(["mask"], stamp, self.overwrite)
-            job.write("mask", to_array(data[key])[..., 0] > 0, stamp)
+            if not self.overwrite:
+                job.check_replaceable("mask")
+            job.write("mask", to_array(data[key])[..., 0] > 0, job.stamp("inference.json"))
             log.info("wrote %s", job.path("mask"))
         return dict(data)
 

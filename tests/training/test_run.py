@@ -12,6 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from monai_vessel import Segmenter
 from monai_vessel.data import find_cases
 from monai_vessel.errors import user_error
+from monai_vessel.imaging.write import read_comment, write_picture
 from tests.helpers import command, dice, run_bundle, save
 
 QUICK = {"epochs": 2, "steps_per_epoch": 2, "batch_size": 4}
@@ -134,3 +135,18 @@ def test_inference_goes_on_past_a_bad_file(small_bundle, labelled, tmp_path):
         run_bundle("inference", small_bundle, dataset_dir=tmp_path / "in", output_dir=tmp_path / "out")
     assert "a.png: the file is empty" in str(user_error(caught.value))
     assert len(list((tmp_path / "out").iterdir())) == 4
+
+
+def test_inference_run_again_keeps_a_corrected_mask(small_bundle, labelled, tmp_path):
+    folders = {"dataset_dir": labelled / "images", "output_dir": tmp_path}
+    run_bundle("inference", small_bundle, **folders)
+    path = tmp_path / "synthetic_003_mask.png"
+    original = path.read_bytes()
+    write_picture(path, np.asarray(Image.open(path))[::-1], read_comment(path))
+    corrected = path.read_bytes()
+    with pytest.raises(RuntimeError) as caught:
+        run_bundle("inference", small_bundle, **folders)
+    assert "synthetic_003_mask.png exists" in str(user_error(caught.value))
+    assert path.read_bytes() == corrected
+    run_bundle("inference", small_bundle, overwrite=True, **folders)
+    assert path.read_bytes() == original
