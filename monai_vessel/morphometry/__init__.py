@@ -1,0 +1,5 @@
+"""From a vessel mask to a graph and to measurements. NumPy arrays only, rows first."""
+
+from monai_vessel.morphometry.measures import COLUMNS, Measurements, measure
+
+__all__ = ["COLUMNS", "Measurements", "measure"]

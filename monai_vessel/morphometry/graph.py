@@ -1,0 +1,171 @@
+"""The vessels of a mask as a graph: junctions and ends, joined by chains of skeleton pixels."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from monai_vessel.imaging.thinning import thin
+
+GAP = 3
+"""An end is joined to another piece of skeleton within this many pixels."""
+
+
+@dataclass(eq=False)
+class Chain:
+    """Skeleton pixels, by number, from one node to another. A ring has the same node at both ends."""
+
+    pixels: list[int]
+    nodes: list[int]
+
+    def starting_at(self, node: int) -> "Chain":
+        return self if self.nodes[0] == node else Chain(self.pixels[::-1], self.nodes[::-1])
+
+
+class VesselGraph(NamedTuple):
+    mask: NDArray[np.uint8]
+    """The mask, without pinholes and small breaks."""
+    points: NDArray[np.complex128]
+    """Each skeleton pixel, as x + iy."""
+    radii: NDArray[np.float32]
+    """Each skeleton pixel's distance from the background."""
+    chains: list[Chain]
+    degrees: dict[int, int]
+    """How many chains end at each node."""
+
+
+def _without_pinholes(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Fill holes of up to half the square of the mean width: each would be a loop with two false junctions."""
+    contours, hierarchy = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    if not contours:
+        return mask
+    width = 2 * cv2.countNonZero(mask) / max(sum(cv2.arcLength(contour, True) for contour in contours), 1)
+    holes = [contour for contour, links in zip(contours, hierarchy[0], strict=True) if links[3] >= 0]
+    # A hole's contour runs through the vessel pixels around it.
+    small = [hole for hole in holes if cv2.contourArea(hole) - cv2.arcLength(hole, True) / 3 <= width**2 / 2]
+    return np.asarray(cv2.fillPoly(mask.copy(), small, 1)) if small else mask
+
+
+def _bridges(skeleton: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """Lines, as pairs of (x, y), across the breaks that resampling leaves in vessels one pixel wide."""
+    pieces = cv2.connectedComponents(skeleton.view(np.uint8))[1].ravel()
+    down, across = np.mgrid[-GAP : GAP + 1, -GAP : GAP + 1].reshape(2, -1)
+    distances = np.hypot(down, across)
+    offsets = (down * skeleton.shape[1] + across)[np.argsort(distances, kind="stable")[: (distances < GAP + 0.5).sum()]]
+    places = np.flatnonzero(skeleton)
+    ends = places[skeleton.ravel()[places[:, None] + offsets[1:9]].sum(axis=1) <= 1]
+    around = pieces[ends[:, None] + offsets]
+    is_other = (around > 0) & (around != around[:, :1])
+    pairs = np.column_stack([ends, ends + offsets[is_other.argmax(axis=1)]])[is_other.any(axis=1)]
+    return np.dstack(np.divmod(pairs, skeleton.shape[1])[::-1]).astype(np.int32)
+
+
+def _neighbours(skeleton: NDArray[np.bool_], places: NDArray[np.intp]) -> list[list[int]]:
+    """Each pixel's neighbours. A diagonal one counts only where no two straight steps lead to it."""
+    flat, row = skeleton.ravel(), skeleton.shape[1]
+    right, left, below = flat[places + 1], flat[places - 1], flat[places + row]
+    links = {1: right, row: below}
+    links |= {row + 1: flat[places + row + 1] & ~right & ~below, row - 1: flat[places + row - 1] & ~left & ~below}
+    neighbours: list[list[int]] = [[] for _ in places]
+    for step, linked in links.items():
+        others = np.searchsorted(places, places[linked] + step)
+        for a, b in zip(np.flatnonzero(linked).tolist(), others.tolist(), strict=True):
+            neighbours[a].append(b)
+            neighbours[b].append(a)
+    return neighbours
+
+
+def _trace(neighbours: list[list[int]]) -> list[Chain]:
+    """Walk from every end and junction to the next, and then around what is left, which is rings."""
+    chains, passed = [], [False] * len(neighbours)
+    nodes = [pixel for pixel, around in enumerate(neighbours) if len(around) != 2]
+    for start in (*nodes, *range(len(neighbours))):
+        if passed[start]:
+            continue
+        passed[start] = True
+        for pixel in neighbours[start]:
+            if passed[pixel]:
+                continue
+            pixels = [start, pixel]
+            while len(around := neighbours[pixel]) == 2 and pixel != start:
+                passed[pixel] = True
+                pixel = around[around[0] == pixels[-2]]
+                pixels.append(pixel)
+            chains.append(Chain(pixels, [start, pixel]))
+    return chains
+
+
+def _by_node(chains: list[Chain]) -> dict[int, list[Chain]]:
+    ending = defaultdict(list)
+    for chain in chains:
+        for node in chain.nodes:
+            ending[node].append(chain)
+    return ending
+
+
+def _joined(chains: list[Chain]) -> list[Chain]:
+    """The same graph, without nodes at which just two chains meet."""
+    ending, kept = _by_node(chains), dict.fromkeys(chains)
+    for node, pair in ending.items():
+        if len(pair) == 2 and pair[0] is not pair[1]:
+            first, second = (chain.starting_at(node) for chain in pair)
+            whole = Chain(first.pixels[::-1] + second.pixels, [first.nodes[1], second.nodes[1]])
+            for chain, far in zip(pair, whole.nodes, strict=True):
+                ending[far][ending[far].index(chain)] = whole
+                del kept[chain]
+            kept[whole] = None
+    return list(kept)
+
+
+def _pruned(chains: list[Chain], points: list[complex], radii: list[float]) -> list[Chain]:
+    """Without spurs: dead ends that reach hardly beyond the wall of the vessel that they leave."""
+    ending, spurs = _by_node(chains), set()
+    for node, meeting in ending.items():
+        reaches = {}
+        for chain in meeting if len(meeting) > 2 else ():
+            tip = chain.starting_at(node).nodes[1]
+            if len(ending[tip]) == 1 and (reach := abs(points[tip] - points[node])) < 1.5 * radii[node] + 1.5:
+                reaches[chain] = reach
+        spurs |= set(sorted(reaches, key=reaches.__getitem__)[: len(meeting) - 1])  # a star keeps one ray
+    return _joined([chain for chain in chains if chain not in spurs])
+
+
+def _merged(chains: list[Chain], points: list[complex], radii: list[float]) -> list[Chain]:
+    """With one node for junctions that lie within a vessel's width of each other, as thinning splits a crossing."""
+    ending, leader, kept = _by_node(chains), {}, []
+
+    def lead(node: int) -> int:
+        while node in leader:
+            node = leader[node]
+        return node
+
+    for chain in chains:
+        a, b = chain.nodes
+        reach = radii[a] + radii[b]
+        if (
+            min(len(ending[a]), len(ending[b])) < 3
+            or len(chain.pixels) > 2 * reach
+            or abs(points[a] - points[b]) > reach
+        ):
+            kept.append(chain)
+        elif lead(a) != lead(b):
+            leader[lead(a)] = lead(b)
+    return _joined([Chain(chain.pixels, [lead(node) for node in chain.nodes]) for chain in kept])
+
+
+def vessel_graph(mask: NDArray[np.bool_]) -> VesselGraph:
+    """The graph of a mask that has ``GAP`` pixels of background all along its border."""
+    solid = _without_pinholes(np.ascontiguousarray(mask).view(np.uint8))
+    skeleton = thin(solid.view(np.bool_))
+    if bridges := list(_bridges(skeleton)):
+        solid = cv2.polylines(solid.copy(), bridges, False, 1)
+        skeleton = thin(cv2.polylines(skeleton.view(np.uint8), bridges, False, 1).view(np.bool_))
+    places = np.flatnonzero(skeleton)
+    points = places % mask.shape[1] + 1j * (places // mask.shape[1])
+    radii = cv2.distanceTransform(solid, cv2.DIST_L2, 5).ravel()[places]
+    geometry = points.tolist(), radii.tolist()
+    chains = _merged(_pruned(_pruned(_trace(_neighbours(skeleton, places)), *geometry), *geometry), *geometry)
+    return VesselGraph(solid, points, radii, chains, {node: len(ends) for node, ends in _by_node(chains).items()})

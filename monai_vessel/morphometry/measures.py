@@ -1,0 +1,151 @@
+"""The measurements of one mask. The manual gives each formula and its source."""
+
+import math
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from monai_vessel.errors import VesselError
+from monai_vessel.imaging.fov import outline_of
+from monai_vessel.morphometry.centre_lines import Floats, Lines, centre_lines
+from monai_vessel.morphometry.fractal import fractal_dimension
+from monai_vessel.morphometry.graph import GAP, VesselGraph, vessel_graph
+
+_LOOP = 3.5  # arc over chord grows without bound as a segment closes, and one such would swamp the mean
+_PERCENTILES = (10, 50, 90)
+_LENGTHS = ("length", "mean_width", *(f"width_p{share}" for share in _PERCENTILES))
+COLUMNS = tuple(
+    dict.fromkeys(
+        [
+            *(
+                "density",
+                "length_px",
+                "mean_width_px",
+                "tortuosity",
+                "branch_points",
+                "end_points",
+                "fractal_dimension",
+            ),
+            *("branching_angle_deg", "components", "density_region", "fov_diameter_px", "mm_per_px"),
+            *(f"{name}_{unit}" for unit in ("px", "fov", "mm") for name in (*_LENGTHS, "curvature_rad_per")),
+        ]
+    )
+)
+SEGMENT_COLUMNS = (
+    *("length_px", "mean_width_px", "tortuosity", "curvature_rad_per_px", "chord_px"),
+    *("start_x_px", "start_y_px", "end_x_px", "end_y_px"),
+    *(f"{name}_{unit}" for unit in ("fov", "mm") for name in ("length", "mean_width", "curvature_rad_per")),
+)
+
+
+class Measurements(NamedTuple):
+    """Values by column name. What is undefined, or needs a FOV or a spacing that was not given, is NaN."""
+
+    summary: dict[str, Any]
+    segments: dict[str, Floats]
+    """A value for each stretch of vessel between junctions and ends."""
+
+
+def _in_units(in_pixels: dict[str, Any], per_pixel: dict[str, float]) -> dict[str, Any]:
+    """The lengths and the curvature among some values, in other units."""
+    return {
+        name.removesuffix("px") + unit: value / factor if name.endswith("per_px") else value * factor
+        for unit, factor in per_pixel.items()
+        for name, value in in_pixels.items()
+        if name.removesuffix("_px") in (*_LENGTHS, "curvature_rad_per")
+    }
+
+
+def _turning(lines: Lines, widths: Floats) -> Floats:
+    """Each line's total change of direction, seen at a scale above that of pixels and of a ragged wall."""
+    steps = lines.smoothed(max(8.0, 1.5 * float(widths.mean()))).steps
+    turns = steps * np.roll(steps, 1).conj()
+    return lines.total(np.abs(np.angle(turns)) * (turns != 0))
+
+
+def _branching_angle(graph: VesselGraph, lines: Lines) -> float:
+    """The mean, over forks of three vessels, of the smallest angle between two of them, just outside the fork."""
+    forks, every = defaultdict(list), np.arange(len(graph.chains))
+    for end in (0, 1):
+        radius = graph.radii[[chain.pixels[-end] for chain in graph.chains]]
+        near, far = np.minimum(2 * radius, lines.lengths / 3), np.minimum(6 * radius + 6, lines.lengths)
+        inner, outer = (lines.at(every, lines.lengths - distance if end else distance) for distance in (near, far))
+        for chain, heading in zip(graph.chains, outer - inner, strict=True):
+            if graph.degrees[chain.nodes[end]] == 3:
+                forks[chain.nodes[end]].append(heading)
+    if not forks:
+        return math.nan
+    headings = np.array(list(forks.values()))
+    return float(np.degrees(np.abs(np.angle(headings * np.roll(headings, 1, axis=1).conj())).min(axis=1).mean()))
+
+
+def _of_graph(graph: VesselGraph, origin: complex) -> Measurements:
+    lines, widths = centre_lines(graph)
+    starts, ends, lengths = lines.points[lines.first] + origin, lines.points[lines.last] + origin, lines.lengths + 1e-9
+    chords, turning, mean_widths = np.abs(ends - starts), _turning(lines, widths), lines.total(widths) / lines.counts
+    is_open = np.array([chain.nodes[0] != chain.nodes[1] for chain in graph.chains]) & (chords > mean_widths)
+    tortuosity = np.divide(lengths, chords, out=np.full_like(lengths, np.nan), where=is_open)
+    segments = {"length_px": lengths, "mean_width_px": mean_widths, "tortuosity": tortuosity}
+    segments |= {"curvature_rad_per_px": turning / lengths, "chord_px": chords}
+    segments |= {"start_x_px": starts.real, "start_y_px": starts.imag, "end_x_px": ends.real, "end_y_px": ends.imag}
+    is_open &= lengths < _LOOP * chords
+    degrees = np.array(list(graph.degrees.values()))
+    summary = {
+        "length_px": float(lengths.sum()),
+        "mean_width_px": float(np.average(mean_widths, weights=lengths)),
+        "tortuosity": float(np.average(tortuosity[is_open], weights=lengths[is_open])) if is_open.any() else math.nan,
+        "curvature_rad_per_px": float(turning.sum() / lengths.sum()),
+        "branch_points": int((degrees > 2).sum()),
+        "end_points": int((degrees == 1).sum()),
+        "branching_angle_deg": _branching_angle(graph, lines),
+    }
+    summary |= {f"width_p{share}_px": float(np.percentile(widths, share)) for share in _PERCENTILES}
+    return Measurements(summary, segments)
+
+
+def check_spacing(mm_per_px: float | None) -> None:
+    """Refuse a spacing that no picture can have."""
+    if mm_per_px is not None and not 0 < mm_per_px < math.inf:
+        raise VesselError(f"The millimetres per pixel must be above 0, not {mm_per_px}.")
+
+
+def measure(mask: NDArray[Any], fov: NDArray[Any] | None = None, mm_per_px: float | None = None) -> Measurements:
+    """Measure the vessels of a (rows, columns) mask, in which every value above 0 is vessel.
+
+    Args:
+        mask: the vessels.
+        fov: the field of view. Without it, density is over the whole image and the ``_fov`` columns are NaN.
+        mm_per_px: the size of a pixel on the retina. Without it, the ``_mm`` columns are NaN.
+
+    >>> bar = np.pad(np.ones((5, 200)), 20)
+    >>> [round(measure(bar).summary[name]) for name in ("length_px", "mean_width_px", "end_points")]
+    [200, 5, 2]
+    """
+    check_spacing(mm_per_px)
+    vessels = np.asarray(mask) > 0
+    if vessels.ndim != 2 or (fov is not None and np.shape(fov) != vessels.shape):
+        raise VesselError(f"Expected a 2D mask, and a FOV of its shape: got {vessels.shape} and {np.shape(fov)}.")
+    area, diameter = vessels.size, math.nan
+    if fov is not None:
+        inside = np.asarray(fov) > 0
+        vessels, area = vessels & inside, np.count_nonzero(inside)
+        diameter = max(2 * cv2.minEnclosingCircle(outline_of(inside).astype(np.float32))[1], 1)
+    summary: dict[str, Any] = dict.fromkeys(COLUMNS, math.nan)
+    summary |= {"length_px": 0.0, "branch_points": 0, "end_points": 0, "components": 0}
+    summary |= {"density": np.count_nonzero(vessels) / area, "density_region": "whole image" if fov is None else "fov"}
+    summary |= {"fov_diameter_px": diameter, "mm_per_px": mm_per_px or math.nan}
+    segments = {name: np.empty(0) for name in SEGMENT_COLUMNS}
+    if vessels.any():
+        vessels = np.ascontiguousarray(vessels)
+        left, top, columns, rows = cv2.boundingRect(vessels.view(np.uint8))
+        crop = vessels[top : top + rows, left : left + columns]
+        summary["fractal_dimension"] = fractal_dimension(crop)
+        summary["components"] = cv2.connectedComponents(crop.view(np.uint8))[0] - 1
+        if (graph := vessel_graph(np.pad(crop, GAP))).chains:
+            of_graph, segments = _of_graph(graph, complex(left - GAP, top - GAP))
+            summary |= of_graph
+    per_pixel = {"fov": 1 / diameter, "mm": summary["mm_per_px"]}
+    return Measurements(summary | _in_units(summary, per_pixel), segments | _in_units(segments, per_pixel))
