@@ -9,6 +9,9 @@ from typer.testing import CliRunner
 from monai_vessel.cli import app
 
 ROOT = Path(__file__).parents[1]
+LOOPBACK = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+TWO_RANKS = ["-m", "torch.distributed.run", "--nproc_per_node=2", *LOOPBACK]
+ALL_PURPOSE = ["general", "efdg", "gcc"]
 
 
 def dice(a, b):
@@ -36,8 +39,7 @@ def python(*arguments, cwd=ROOT, **options):
 
 
 def two_ranks(*arguments):
-    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    return python("-m", "torch.distributed.run", "--nproc_per_node=2", *loopback, *arguments)
+    return python(*TWO_RANKS, *arguments)
 
 
 def run_bundle(verb, bundle, **overrides):

@@ -5,28 +5,30 @@ import torch
 from monai.bundle import ConfigWorkflow, ckpt_export, onnx_export, verify_net_in_out
 
 from monai_vessel.imaging.tiling import predict_tiled
-from monai_vessel.inference.bundle import Bundle, shipped_bundles
+from monai_vessel.inference.bundle import Bundle, shipped_bundles, shipped_recipes
 from monai_vessel.inference.inferer import torch_predictor
 from tests.helpers import dice
 from tools.write_bundles import files
 
 
 def test_configs_are_the_templates():
-    assert [path for path, text in files().items() if path.read_text() != text] == [], "run tools/write_bundles.py"
+    assert [path for path, text in files().items() if path.read_text() != text] == [], "python -m tools.write_bundles"
+
+
+@pytest.mark.parametrize("root", shipped_recipes().values(), ids=shipped_recipes())
+@pytest.mark.parametrize(("config", "kind"), [("train", "train"), ("inference", "infer"), ("evaluate", "eval")])
+def test_properties(root, config, kind, labelled, tmp_path):
+    folders = {"bundle_root": str(root), "dataset_dir": str(labelled), "output_dir": str(tmp_path), "data_set": None}
+    workflow = ConfigWorkflow(str(root / "configs" / f"{config}.json"), workflow_type=kind, **folders)
+    workflow.initialize()
+    assert workflow.check_properties() == []
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("root", shipped_bundles().values(), ids=shipped_bundles())
 class TestEveryBundle:
     def files(self, root):
         return {"config_file": str(root / "configs/inference.json"), "meta_file": str(root / "configs/metadata.json")}
-
-    @pytest.mark.parametrize(("config", "kind"), [("train", "train"), ("inference", "infer"), ("evaluate", "eval")])
-    def test_properties(self, root, config, kind, labelled, tmp_path):
-        folders = {"bundle_root": str(root), "dataset_dir": str(labelled), "output_dir": str(tmp_path)}
-        workflow = ConfigWorkflow(str(root / "configs" / f"{config}.json"), workflow_type=kind, **folders)
-        workflow.initialize()
-        assert workflow.check_properties() == []
-        assert not list(tmp_path.iterdir())
 
     def test_files_and_shapes(self, root):
         verify_net_in_out("network_def", device="cpu", **self.files(root))
@@ -44,8 +46,8 @@ class TestEveryBundle:
             for net in (bundle.network(), torch.jit.load(tmp_path / "model.ts"))
         ]
         predictors.append(lambda tiles: session.run(None, {session.get_inputs()[0].name: tiles})[0])
-        picture = bundle.pipeline.prepare(photograph).picture[None, 100:300, 100:300]
-        expected, *exported = (predict_tiled(picture, predict, 48, 0.25, 1) for predict in predictors)
+        picture = np.atleast_3d(bundle.pipeline.prepare(photograph).picture).T[:, 100:300, 100:300]
+        expected, *exported = (predict_tiled(picture, predict, bundle.pipeline.tile, 0.25, 1) for predict in predictors)
         for logits in exported:
             np.testing.assert_allclose(logits, expected, atol=0.01)
             assert dice(logits, expected) > 0.9999

@@ -1,4 +1,4 @@
-"""The one template of every bundle's configs. Run it after changing it; a test fails while they differ.
+"""The one template of every bundle's configs. Run ``python -m tools.write_bundles`` after changing it or ``recipes``.
 
 ``pipeline.json`` and ``model.pt`` come from a training run, and the model card is written by its author.
 """
@@ -8,45 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from monai_vessel import __version__
+from monai_vessel.imaging import Pipeline
+from monai_vessel.training.run_folder import input_format
+from tools.recipes import BUNDLES, Config, compose, make
 
 ROOT = Path(__file__).parents[1]
-Config = dict[str, Any]
-
-
-def make(target: str, **arguments: Any) -> Config:
-    """A component. A leading dot stands for this package."""
-    return {"_target_": f"monai_vessel{target}" if target.startswith(".") else target, **arguments}
-
-
-def compose(*transforms: Config) -> Config:
-    return make("Compose", transforms=list(transforms))
-
-
-RELEASE = {
-    "pretrained": False,
-    "split": "all",
-    "validation": ["13l", "13r", "14l", "14r", "15_dr", "15_g", "15_h", "fives/3_a", "fives/4_a", "fives/5_a"],
-    "steps_per_epoch": 250,
-    "val_interval": 4,
-    "patience": None,
-}
-
-BUNDLES: dict[str, Config] = {
-    "efdg": {
-        "title": "EFDG-UNet",
-        "network": make(".networks.EFDGUNet", dropout=0.0),
-        "reference": "EFDG-UNet, doi 10.1038/s41598-025-33694-0",
-        "demo_epochs": 3,
-        "release": RELEASE | {"epochs": 36, "learning_rate": 0.002, "late_attention": 0.8},
-    },
-    "gcc": {
-        "title": "GCC-UNet",
-        "network": make(".networks.GCCUNet"),
-        "reference": "GCC-UNet, arXiv 2409.11508",
-        "demo_epochs": 6,
-        "release": RELEASE | {"epochs": 32, "learning_rate": 0.003},
-    },
-}
 
 DEMO = "monai_vessel.training.is_demo(monai_vessel.training.running_config())"
 CHECK = "$monai_vessel.training.check_command_line()"
@@ -76,10 +42,11 @@ def frame(name: str, settings: Config, parts: Config, verb: str, run: str) -> Co
         **settings,
         "network_def": BUNDLES[name]["network"],
         "imports": [
-            f"$import monai_vessel{part}" for part in ("", ".inference.workflow", ".networks.running", ".training")
+            f"$import monai_vessel{part}"
+            for part in ("", ".inference.bundle", ".inference.workflow", ".networks.running", ".training")
         ],
         "weights": "$@bundle_root + '/models/model.pt'",
-        "pipeline": make(".imaging.Pipeline.load", path="$@bundle_root + '/configs/pipeline.json'"),
+        "pipeline": make(".imaging.Pipeline.load", path="$monai_vessel.inference.bundle.pipeline_file(@bundle_root)"),
         "device": "$monai_vessel.networks.running.choose_device()",
         "network": "$monai_vessel.networks.running.place(@network_def, @device)",
         "initialize": [CHECK],
@@ -98,14 +65,16 @@ def evaluator(prefix: str = "@", network: str = "@network", **arguments: Any) ->
 def train(name: str) -> Config:
     settings = {
         "data_list": None,
+        "data_set": BUNDLES[name]["data_set"],
         "output_dir": "runs",
         "resume": None,
         "pretrained": True,
-        "split": "efdg",
+        "split": BUNDLES[name]["split"],
         "validation": 0.2,
         "epochs": f"${BUNDLES[name]['demo_epochs']} if {DEMO} else 20",
         "steps_per_epoch": 50,
         "batch_size": 16,
+        "patch_size": "$@pipeline.tile",
         "learning_rate": 0.0005,
         "weight_decay": 0.01,
         "late_attention": 0.0,
@@ -114,7 +83,7 @@ def train(name: str) -> Config:
         "seed": 0,
         "mixed_precision": True,
         "workers": 0,
-    }
+    } | BUNDLES[name]["settings"]
     both = ["image", "label"]
     training = {
         "preprocessing": compose(
@@ -123,13 +92,8 @@ def train(name: str) -> Config:
             make(".transforms.EnsureFundusLayoutd", keys=both),
             PREPARE_IMAGE | {"keys": both, "fov_key": "fov"},
             make("ToTensord", keys=[*both, "fov"], track_meta=False),
-            make(".training.RandPatchd", keys=both, size="$@pipeline.tile"),
-            make("RandGaussianSmoothd", keys="image", sigma_x=[0.4, 1.2], sigma_y=[0.4, 1.2], prob=0.25),
-            make(".training.RandDegraded", keys="image"),
-            make("RandScaleIntensityd", keys="image", factors=0.3, prob=1.0),
-            make("RandShiftIntensityd", keys="image", offsets=0.5, prob=1.0),
-            make("RandGaussianNoised", keys="image", std=0.25, prob=0.3),
-            make("ToTensord", keys=both, track_meta=False),
+            make(".training.RandPatchd", keys=both, size="@patch_size", zoom=BUNDLES[name]["zoom"]),
+            *BUNDLES[name]["augmentations"],
         ),
         "dataset": make(
             "CacheDataset", data="$@data.training", transform="@train#preprocessing", copy_cache=False, progress=False
@@ -189,13 +153,16 @@ def train(name: str) -> Config:
         "key_metric": {"f1": make(".metrics.BestF1")},
         "evaluator": evaluator("@validate#", "@network_def", key_val_metric="@validate#key_metric"),
     }
-    data = {key: f"@{key}" for key in ("dataset_dir", "data_list", "split", "validation", "seed")}
+    data = {key: f"@{key}" for key in ("dataset_dir", "data_list", "split", "validation", "seed", "data_set")}
     parts = {
         "initialize": [CHECK, "$monai_vessel.training.announce()", "$monai.utils.set_determinism(@seed)"],
         "data": make(".training.TrainingData", **data),
         "loss": make("DiceCELoss", sigmoid=True, batch=True),
         "optimizer": make(
-            "torch.optim.AdamW", params="$@network.parameters()", lr="@learning_rate", weight_decay="@weight_decay"
+            BUNDLES[name]["optimizer"],
+            params="$@network.parameters()",
+            lr="@learning_rate",
+            weight_decay="@weight_decay",
         ),
         "train": training,
         "validate": validation,
@@ -231,7 +198,7 @@ def evaluate(name: str) -> Config:
         "preprocessing": LABELLED,
         "dataset": make(
             "Dataset",
-            data="$monai_vessel.inference.workflow.cases_to_score(@dataset_dir, @data_list, @split, @part)",
+            data="$monai_vessel.inference.workflow.cases_to_score(@dataset_dir, @data_list, @split, @part, @data_set)",
             transform="@preprocessing",
         ),
         "dataloader": make("DataLoader", dataset="@dataset"),
@@ -254,12 +221,19 @@ def evaluate(name: str) -> Config:
             key_val_metric="@key_metric", additional_metrics={"scores": "@scores"}, val_handlers="@handlers"
         ),
     }
-    settings = {"data_list": None, "output_dir": None, "split": "efdg", "part": "test"}
+    settings = {
+        "data_list": None,
+        "data_set": BUNDLES[name]["data_set"],
+        "output_dir": None,
+        "split": BUNDLES[name]["split"],
+        "part": "test",
+    }
     return frame(name, settings, parts, "evaluation", "$@evaluator.run()")
 
 
 MULTI_GPU = {
     "+imports": ["$import monai_vessel.training.parallel"],
+    "+initialize": ["$monai_vessel.training.parallel.join()"],
     "device": "$monai_vessel.training.parallel.join()",
     "network": "$monai_vessel.training.parallel.replicate(monai_vessel.networks.running.place(@network_def, @device))",
     "finalize": ["$torch.distributed.destroy_process_group()"],
@@ -299,12 +273,18 @@ format=%(message)s
 
 
 def metadata(name: str) -> Config:
-    bundle = BUNDLES[name]
-    tensor = {"type": "image", "num_channels": 1, "spatial_shape": [48, 48], "dtype": "float32", "is_patch_data": True}
+    bundle, pipeline = BUNDLES[name], Pipeline.load(ROOT / "bundles" / name / "configs" / "pipeline.json")
+    tensor = {
+        "type": "image",
+        "num_channels": 1,
+        "spatial_shape": [pipeline.tile] * 2,
+        "dtype": "float32",
+        "is_patch_data": True,
+    }
     return {
         "schema": "https://github.com/Project-MONAI/MONAI-extra-test-data/releases/download/0.8.1/meta_schema_20240725.json",
-        "version": "0.1.0",
-        "changelog": {"0.1.0": "First release."},
+        "version": max(bundle["changelog"]),
+        "changelog": bundle["changelog"],
         "monai_version": "1.6.2",
         "pytorch_version": "2.13.0",
         "numpy_version": "2.4.6",
@@ -312,17 +292,16 @@ def metadata(name: str) -> Config:
         "bundle": name,
         "name": f"{bundle['title']} retinal vessel segmentation",
         "task": "Segment the blood vessels in fundus photographs",
-        "description": f"{bundle['title']} for colour and red-free fundus photographs.",
+        "description": bundle["description"],
         "authors": "The monai_vessel authors",
         "copyright": "Copyright (c) The monai_vessel authors",
-        "data_source": "CHASE_DB1, HRF and FIVES (CC BY 4.0)",
+        "data_source": bundle["data_source"],
         "data_type": "2D photographs",
         "intended_use": "Research software, not a medical device.",
-        "references": [bundle["reference"]],
+        "references": bundle["references"],
         "network_data_format": {
             "inputs": {
-                "image": tensor
-                | {"format": "magnitude", "modality": "OP", "value_range": [], "channel_def": {"0": "enhanced grey"}}
+                "image": tensor | {"format": "magnitude", "modality": "OP", "value_range": []} | input_format(pipeline)
             },
             "outputs": {
                 "pred": tensor
@@ -337,12 +316,13 @@ def files() -> dict[Path, str]:
     texts: dict[Path, str] = {}
     for name, bundle in BUNDLES.items():
         configs = {"train": train(name), "inference": inference(name), "evaluate": evaluate(name)}
-        configs |= {"train_release": bundle["release"], "multi_gpu_train": MULTI_GPU, "metadata": metadata(name)}
+        configs |= bundle["overlays"] | {"multi_gpu_train": MULTI_GPU, "metadata": metadata(name)}
         folder = ROOT / "bundles" / name
         texts |= {
             folder / "configs" / f"{key}.json": json.dumps(value, indent=4) + "\n" for key, value in configs.items()
         }
         texts[folder / "configs" / "logging.conf"] = LOGGING
+        texts[folder / "docs" / "data_license.txt"] = bundle["data_license"]
         texts[folder / "LICENSE"] = (ROOT / "LICENSE").read_text(encoding="utf-8")
     return texts
 

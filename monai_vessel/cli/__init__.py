@@ -3,13 +3,16 @@
 import typer
 
 from monai_vessel import __version__
+from monai_vessel.cli.ablate import ablate
 from monai_vessel.cli.download import download
 from monai_vessel.cli.evaluate import evaluate
+from monai_vessel.cli.label import label
+from monai_vessel.cli.measure import measure
 from monai_vessel.cli.models import models
 from monai_vessel.cli.segment import segment
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (segment, evaluate, models, download):
+for command in (segment, measure, evaluate, label, models, download, ablate):
     app.command()(command)
 
 

@@ -1,9 +1,9 @@
 """How the commands talk."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import typer
 
@@ -11,6 +11,7 @@ from monai_vessel.errors import VesselError
 
 FAILED = 1
 BAD_USAGE = 2
+INTERRUPTED = 130
 T = TypeVar("T")
 
 
@@ -18,6 +19,12 @@ def say(message: str, *, err: bool = False) -> None:
     """Print a message that may hold file names, with their control characters and undecodable bytes spelled out."""
     text = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
     print(text, file=sys.stderr if err else sys.stdout)  # by way of sys.stderr, it appears above the progress bar
+
+
+def say_trouble(file: object, row: dict[str, Any]) -> None:
+    """Name a file whose row of the table has a message."""
+    if row.get("message"):
+        say(f"{'flagged' if row['status'] == 'flagged' else 'failed'}: {file}: {row['message']}", err=True)
 
 
 @contextmanager
@@ -28,12 +35,16 @@ def reported(status: int) -> Iterator[None]:
     except (VesselError, OSError) as error:
         say(f"error: {error}", err=True)
         raise typer.Exit(status) from error
+    except KeyboardInterrupt as error:
+        say("interrupted: finished files are kept, and the same command goes on from there", err=True)
+        raise typer.Exit(INTERRUPTED) from error
 
 
-def with_progress(items: Sequence[T], description: str) -> Iterable[T]:
+def with_progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """The items, with a progress bar and the time left if the error stream is a terminal."""
+    if not sys.stderr.isatty():
+        return items
     from rich.console import Console
     from rich.progress import track
 
-    console = Console(stderr=True)
-    return track(items, description, console=console, transient=True, disable=not console.is_terminal)
+    return track(items, description, total, console=Console(stderr=True), transient=True)

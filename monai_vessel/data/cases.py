@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from monai_vessel.data.catalogue import PublicSet, public_sets
+from monai_vessel.data.catalogue import PublicSet, public_set, public_sets
 from monai_vessel.errors import VesselError, listing
 from monai_vessel.imaging.decode import StrPath
 from monai_vessel.imaging.files import existing_folder, find_pictures, stem_of
@@ -153,10 +153,25 @@ def listed_cases(data_list: StrPath, folder: StrPath | None = None) -> list[Case
     return cases
 
 
-def gather_cases(dataset_dir: StrPath | None, data_list: StrPath | None = None) -> list[Case]:
-    """The cases of a data list if there is one, and else of a folder."""
+def _cases_of_set(name: str, folder: StrPath | None) -> list[Case]:
+    known = public_set(name)
+    how = f"{known.site} has it. {known.instructions or f'`monai-vessel download {name}` fetches it.'}"
+    if folder is None:
+        raise VesselError(f"This bundle needs {known.title}: name its folder with --dataset_dir. {how}")
+    root = Path(str(folder)).expanduser()
+    if not (cases := public_cases(known, find_pictures(root))):
+        raise VesselError(f"{root} does not hold {known.title}. {how} For other data, add --data_set None.")
+    return cases
+
+
+def gather_cases(
+    dataset_dir: StrPath | None, data_list: StrPath | None = None, data_set: str | None = None
+) -> list[Case]:
+    """The cases of a data list if there is one, and else of a folder: all, or those of the public set ``data_set``."""
     if data_list is not None:
         return listed_cases(data_list, dataset_dir)
+    if data_set is not None:
+        return _cases_of_set(data_set, dataset_dir)
     if dataset_dir is None:
         raise VesselError("Name the labelled photographs with --dataset_dir or --data_list.")
     return find_cases(dataset_dir)

@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,15 @@ def existing_folder(folder: StrPath) -> Path:
     if folder == "" or not path.is_dir():
         raise VesselError(f"'{folder}' is not a folder.")
     return path
+
+
+def writable_folder(path: Path) -> None:
+    """Make a folder if need be, or say that no file can be written in it."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise VesselError(f"Cannot write to {path}: {str(error.strerror).lower()}.") from error
 
 
 def find_pictures(folder: Path) -> list[Path]:

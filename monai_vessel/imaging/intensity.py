@@ -54,3 +54,28 @@ def adjust_gamma(picture: NDArray[Any], gamma: float) -> NDArray[np.float32]:
     black, white = value_range(picture)
     share = (picture.astype(np.float32) - black) / (white - black)
     return np.asarray(share**gamma * (white - black) + black, np.float32)
+
+
+def local_contrast(photograph: NDArray[np.uint8], fov: NDArray[np.bool_], reach: float) -> NDArray[np.float32]:
+    """How much each channel differs from its background, as a share of that background, and 0 outside the FOV.
+
+    The background is the median within about ``reach`` pixels, which a lesion or the optic disc does not smear into
+    a halo as a mean would. The result is in units of the green channel's typical contrast, so that neither a camera's
+    colours, nor uneven light, nor haze changes it much.
+    """
+    rows, columns = fov.shape
+    size = max(round(columns * 4 / reach), 1), max(round(rows * 4 / reach), 1)
+    outside = (~fov).view(np.uint8)
+    sampling = cv2.blur(photograph, (3, 3))
+    small = cv2.resize(sampling, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    unknown = cv2.resize(cv2.dilate(outside, np.ones((3, 3))), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    if not unknown.all():  # beyond the rim, repeat the nearest retina
+        nearest = cv2.distanceTransformWithLabels(unknown, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
+        small = small[unknown == 0][nearest - 1]
+    coarse = cv2.GaussianBlur(cv2.medianBlur(small, 9).astype(np.float32), (0, 0), 1.5)
+    floor = 0.08 * float(coarse.mean(axis=(0, 1)).max()) + 1  # or the noise in a dark channel would drown the rest
+    contrast = cv2.subtract(photograph, cv2.resize(coarse, (columns, rows)), dtype=cv2.CV_32F)
+    contrast *= cv2.resize(1 / (coarse + floor), (columns, rows))
+    typical = float(np.percentile(np.abs(contrast[::3, ::3, 1][fov[::3, ::3]]), 90)) if fov[::3, ::3].any() else 1.0
+    contrast *= 1 / max(typical, 0.01)
+    return np.asarray(cv2.copyTo(np.clip(contrast, -8, 8, out=contrast), fov.view(np.uint8)))

@@ -97,3 +97,24 @@ def dicom(path: Path, stream: IO[bytes]) -> NDArray[Any]:
     if colours.startswith("YBR_FULL") and pydicom.__version__.startswith("2"):  # version 3 returns RGB
         return np.asarray(pixel_data_handlers.convert_color_space(pixels, colours, "RGB"))
     return pixels
+
+
+def dicom_header(path: Path) -> Any:
+    """A DICOM file without its pixels, or None for any other file."""
+    try:
+        with path.open("rb") as file:
+            if file.read(132)[128:] != b"DICM":
+                return None
+        import pydicom
+
+        return pydicom.dcmread(path, stop_before_pixels=True)
+    except Exception:  # pydicom has many for bad bytes, and reading the pixels will name the cause
+        return None
+
+
+def dicom_spacing(path: Path) -> float | None:
+    """Millimetres a pixel, if this is a DICOM file that states one spacing for both directions."""
+    header = dicom_header(path)
+    found = (e.value for e in header.iterall() if e.keyword == "PixelSpacing" and e.VM == 2) if header else iter(())
+    down, across = map(float, next(found, (0, 0)))
+    return down if down > 0 and abs(down - across) < 0.001 * down else None

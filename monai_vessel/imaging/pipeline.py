@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,11 +14,15 @@ from monai_vessel.imaging import intensity
 from monai_vessel.imaging.decode import StrPath
 from monai_vessel.imaging.fov import find_fov
 from monai_vessel.imaging.frame import Frame
+from monai_vessel.imaging.scale import automatic_scale
+from monai_vessel.imaging.tiling import Predictor, predict_tiled, with_flips
+
+MAX_DIAMETER = 4096
 
 
 class Prepared(NamedTuple):
     picture: NDArray[np.float32]
-    """The network's input, (rows, columns) on the working grid, and 0 outside the FOV."""
+    """The network's input, (rows, columns) or (rows, columns, 3) on the working grid, and 0 outside the FOV."""
     fov: NDArray[np.bool_]
     """The FOV on the working grid."""
     frame: Frame
@@ -30,12 +34,17 @@ class Pipeline:
 
     diameter: int = 640
     """Pixels across the FOV on the working grid."""
-    channel: intensity.Channel = "green"
+    scale: float | None = None
+    """Multiplies ``diameter``. None is 1 for a round FOV, and for any other follows from the vessels' width."""
+    channel: intensity.Channel | Literal["colour"] = "green"
+    """One grey channel, which the next three settings enhance, or the local contrast of all three colours."""
     clahe_clip: float | None = 2.0
     clahe_grid: int = 8
     gamma: float = 1.0
     tile: int = 48
     overlap: float = 0.25
+    flips: bool = False
+    """Whether to average over the four mirror images of each tile."""
     threshold: float = 0.5
     """The least probability that counts as vessel."""
     axis_order: str = "xy"
@@ -43,9 +52,11 @@ class Pipeline:
 
     def __post_init__(self) -> None:
         valid = {
-            "diameter": 64 <= self.diameter <= 4096,
-            "channel": self.channel in ("green", "luminance"),
-            "gamma": self.gamma > 0,
+            "diameter": 64 <= self.diameter <= MAX_DIAMETER,
+            "scale": self.scale is None or 64 <= self.scale * self.diameter <= MAX_DIAMETER,
+            "channel": self.channel in ("green", "luminance", "colour"),
+            "clahe_clip": self.clahe_clip is None or self.channel != "colour",
+            "gamma": self.gamma == 1 or (self.gamma > 0 and self.channel != "colour"),
             "tile": self.tile >= 16,
             "overlap": 0 <= self.overlap <= 0.9,
             "threshold": 0 < self.threshold < 1,
@@ -63,6 +74,11 @@ class Pipeline:
         except (OSError, json.JSONDecodeError, TypeError) as error:
             raise VesselError(f"Cannot use the pipeline {path}: {error}") from error
 
+    @property
+    def channels(self) -> int:
+        """How many channels the network takes."""
+        return 3 if self.channel == "colour" else 1
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=4) + "\n"
 
@@ -70,14 +86,25 @@ class Pipeline:
         """Find the FOV, crop and rescale to it, and enhance."""
         found = find_fov(photograph)
         frame = Frame.around(found, self.diameter)
+        if (scale := self.scale or automatic_scale(photograph, frame)) != 1:
+            frame = Frame.around(found, min(round(self.diameter * scale), MAX_DIAMETER))
         # The outermost pixels blend retina and surround, and the surround may have any colour.
         fov = cv2.erode((frame.apply(found) > 0.99).view(np.uint8), np.ones((3, 3)), borderValue=0).view(np.bool_)
         if not fov.any():
             raise VesselError("no retina found: the field of view is a mere line")
         return Prepared(self.enhance(frame.apply(photograph), fov), fov, frame)
 
+    def logits(self, picture: NDArray[np.float32], predict: Predictor, pixels_at_once: int) -> NDArray[np.float32]:
+        """Run a network over a prepared (channels, X, Y) picture, in batches of tiles of about so many pixels."""
+        batch_size = max(pixels_at_once // self.tile**2, 1)
+        return predict_tiled(
+            picture, with_flips(predict) if self.flips else predict, self.tile, self.overlap, batch_size
+        )
+
     def enhance(self, photograph: NDArray[np.uint8], fov: NDArray[np.bool_]) -> NDArray[np.float32]:
-        """One channel, at a fixed exposure, equalised, and then of mean 0 and variance 1 inside the FOV."""
+        """The local contrast; or one channel, at a fixed exposure, equalised, and standardised inside the FOV."""
+        if self.channel == "colour":
+            return intensity.local_contrast(photograph, fov, self.diameter / 30)
         grey = intensity.to_grey(photograph, self.channel)
         middle, highlights = np.maximum(np.percentile(grey[fov], [50, 99.9]), 1).tolist()
         grey = np.minimum(grey * min(100 / middle, 255 / highlights), 255) * fov  # without burning out the optic disc

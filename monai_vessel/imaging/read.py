@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.errors import UnreadableError, VesselError
+from monai_vessel.errors import VesselError
 from monai_vessel.imaging.decode import StrPath, decode, exif_orientation, named_errors
 from monai_vessel.imaging.intensity import to_uint8
 from monai_vessel.imaging.layout import channels_last, check_size, turn
@@ -64,12 +64,17 @@ def read_mask(path: StrPath) -> NDArray[np.bool_]:
         return as_mask(decode(path))
 
 
+def check_is_label(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The same mask, unless too much of it is marked for it to show vessels."""
+    if mask.mean() > 0.6:
+        raise VesselError(f"{mask.mean():.0%} of it is marked: a label has bright vessels on a dark ground")
+    return mask
+
+
 def read_label(path: StrPath) -> NDArray[np.bool_]:
     """A mask of vessels."""
-    label = read_mask(path)
-    if label.mean() > 0.6:
-        raise UnreadableError(path, f"{label.mean():.0%} of it is marked: a label has bright vessels on a dark ground")
-    return label
+    with named_errors(path):
+        return check_is_label(read_mask(path))
 
 
 def align(mask: NDArray[np.bool_], path: StrPath, photograph: NDArray[np.uint8], source: StrPath) -> NDArray[np.bool_]:

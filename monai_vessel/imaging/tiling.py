@@ -13,11 +13,31 @@ BACKGROUND = -20.0
 """The logit of pixels that no tile covers."""
 
 
+def _stride(tile: int, overlap: float) -> int:
+    return max(int(tile * (1 - overlap)), 1)
+
+
 def _starts(length: int, tile: int, overlap: float) -> list[int]:
     """Evenly spaced, from one end to the other, with at least the overlap asked for."""
-    stride = max(int(tile * (1 - overlap)), 1)
-    count = -(-(length - tile) // stride) + 1
+    count = -(-(length - tile) // _stride(tile, overlap)) + 1
     return np.linspace(0, length - tile, count).round().astype(int).tolist()
+
+
+def _margins(side: int, tile: int) -> tuple[int, int]:
+    """The FOV's rim passes for a vessel in a tile that shows nothing beyond it. What fits one tile gets just one."""
+    margin = min(tile // 5, 16)
+    before = margin if side > tile else min(margin, (tile - side) // 2)
+    return before, margin if side > tile else tile - side - before
+
+
+def with_flips(predict: Predictor) -> Predictor:
+    """A predictor that averages the logits of each tile's four mirror images."""
+
+    def averaged(tiles: NDArray[np.float32]) -> NDArray[np.float32]:
+        mirrors = ((), (2,), (3,), (2, 3))
+        return np.mean([np.flip(predict(np.flip(tiles, axes).copy()), axes) for axes in mirrors], axis=0)
+
+    return averaged
 
 
 def predict_tiled(
@@ -25,14 +45,19 @@ def predict_tiled(
 ) -> NDArray[np.float32]:
     """Logits for a (channels, height, width) picture, blended so that each tile counts most at its centre.
 
-    Tiles that are zero throughout lie outside the field of view, and are not computed.
+    Tiles that are zero, but for a rim that others cover, lie outside the field of view, and are not computed.
     """
     height, width = picture.shape[1:]
-    margin = tile // 5  # the FOV's rim passes for a vessel in a tile that shows nothing beyond it
-    padded = np.pad(picture, [(0, 0), *((margin, max(tile - margin - side, margin)) for side in (height, width))])
+    down, across = _margins(height, tile), _margins(width, tile)
+    padded = np.pad(np.ascontiguousarray(picture), [(0, 0), down, across])
+    inside = np.s_[:, down[0] : down[0] + height, across[0] : across[0] + width]
+    if padded.shape[1:] == (tile, tile):
+        return predict(padded[None])[0][inside]
     corners = product(*(_starts(length, tile, overlap) for length in padded.shape[1:]))
+    rim = min((tile - _stride(tile, overlap)) // 2, *down, *across)  # what lies there is deeper inside another tile
     windows = [np.s_[:, top : top + tile, left : left + tile] for top, left in corners]
-    windows = [window for window in windows if padded[window].any()] or windows[:1]
+    needed = [window for window in windows if padded[window][:, rim : tile - rim, rim : tile - rim].any()]
+    windows = needed or windows[:1]
     bell = np.sin(np.pi * (np.arange(tile, dtype=np.float32) + 0.5) / tile) ** 2
     weight = np.outer(bell, bell)
 
@@ -47,4 +72,4 @@ def predict_tiled(
             total[window] += values
             weights[window] += weight
     blended = np.divide(total, weights, out=np.full_like(total, BACKGROUND), where=weights > 0)
-    return blended[:, margin : margin + height, margin : margin + width]
+    return blended[inside]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, PngImagePlugin
 
 from monai_vessel.imaging.files import atomic
+from monai_vessel.imaging.medical import dicom_header
 
 _CYAN = np.array([0, 255, 255])  # stands out from a retina with any kind of colour vision
 
@@ -17,7 +18,8 @@ _CYAN = np.array([0, 255, 255])  # stands out from a retina with any kind of col
 def draw_overlay(photograph: NDArray[np.uint8], mask: NDArray[np.bool_], fov: NDArray[np.bool_]) -> NDArray[np.uint8]:
     """The photograph with its vessels tinted cyan, and a white line around its FOV."""
     overlay = photograph.copy()
-    overlay[mask] = 0.35 * overlay[mask] + 0.65 * _CYAN
+    tint = np.column_stack([0.35 * np.eye(3), 0.65 * _CYAN])
+    cv2.copyTo(cv2.transform(photograph, tint), np.ascontiguousarray(mask).view(np.uint8), overlay)
     contours = cv2.findContours(fov.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     cv2.drawContours(overlay, contours, -1, (255, 255, 255), max(max(mask.shape) // 700, 1))
     return overlay
@@ -41,6 +43,8 @@ def write_picture(path: Path, picture: NDArray[Any], comment: str = "") -> None:
 
 def read_comment(path: Path) -> str:
     """The comment that :func:`write_picture` stored, or "" for any other file."""
+    if path.suffix == ".dcm":
+        return str((dicom_header(path) or {}).get("ImageComments", ""))
     try:
         with Image.open(path, formats=["PNG", "JPEG"]) as image:
             comment = image.info.get("comment", "")

@@ -1,69 +1,71 @@
 """Run a bundle's network: with ONNX Runtime on a CPU, which needs no torch, and with torch on any other device."""
 
-import io
 import os
 import shutil
-import warnings
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import platformdirs
 
 from monai_vessel.imaging.files import atomic
 from monai_vessel.imaging.tiling import Predictor
-from monai_vessel.inference.bundle import Bundle
+from monai_vessel.inference.bundle import DIGEST_KEY, Bundle
 
-_DIGEST_KEY = "monai_vessel_digest"
-
-
-def export_onnx(bundle: Bundle) -> bytes:
-    """The bundle's network for batches of tiles, marked with the digest of what it was made from."""
-    import onnx
-    import torch
-
-    file = io.BytesIO()
-    tiles = torch.zeros(2, 1, bundle.pipeline.tile, bundle.pipeline.tile)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the tracing exporter is deprecated, and many times faster than its successor
-        names: dict[str, Any] = {"input_names": ["image"], "output_names": ["pred"]}
-        axes = {"image": {0: "batch"}, "pred": {0: "batch"}}
-        torch.onnx.export(bundle.network(), (tiles,), file, dynamo=False, dynamic_axes=axes, opset_version=17, **names)  # type: ignore[arg-type]
-    model = onnx.load_from_string(file.getvalue())
-    onnx.helper.set_model_props(model, {_DIGEST_KEY: bundle.digest})
-    return bytes(model.SerializeToString())
+_SMALL_TILE = 128  # px; up to this size, a core for each tile beats all cores on one tile
 
 
-def _session(model: bytes) -> Any:
+def usable_cores() -> int:
+    """The cores of this process's affinity, or ``OMP_NUM_THREADS`` (which torchrun sets) if that is less."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return max(min(int(asked), cores), 1) if asked.isdecimal() else cores
+
+
+def _session(model: bytes, threads: int) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
-    if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) != os.cpu_count():
-        options.intra_op_num_threads = len(os.sched_getaffinity(0))  # by itself it takes every core of the machine
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # other threads have files to decode
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def _onnx_session(bundle: Bundle) -> Any:
+def _onnx_session(bundle: Bundle, threads: int) -> Any:
     """A session on the bundle's own export or a cached one, if it matches the weights; else on a new one."""
     cached = platformdirs.user_cache_path("monai_vessel") / f"{bundle.digest}.onnx"
     for path in (bundle.weights.with_suffix(".onnx"), cached):
         with suppress(Exception):  # missing or damaged: each is as good as stale
-            session = _session(path.read_bytes())
-            if session.get_modelmeta().custom_metadata_map[_DIGEST_KEY] == bundle.digest:
+            session = _session(path.read_bytes(), threads)
+            if session.get_modelmeta().custom_metadata_map[DIGEST_KEY] == bundle.digest:
                 return session
+    from monai_vessel.inference.export import export_onnx
+
     model = export_onnx(bundle)
     with suppress(OSError), atomic(cached) as temporary:  # without a writable cache, only the next start is slower
         temporary.write_bytes(model)
-    return _session(model)
+    return _session(model, threads)
+
+
+def _onnx_predictor(bundle: Bundle) -> tuple[Predictor, int]:
+    cores, is_small = usable_cores(), bundle.pipeline.tile <= _SMALL_TILE
+    session = _onnx_session(bundle, 1 if is_small else cores)
+    each: Any = ThreadPoolExecutor(cores).map if is_small else map
+
+    def run(tile: Any) -> Any:
+        return session.run(None, {"image": tile[None]})[0][0]
+
+    return lambda tiles: np.stack(list(each(run, tiles))), 32 * cores * 48 * 48 if is_small else 1
 
 
 def load_predictor(bundle: Bundle, device: str = "auto") -> tuple[Predictor, int]:
-    """The function from tiles to logits, and how many tiles to give it at once."""
+    """The function from tiles to logits, and how many pixels to give it at once."""
     if device != "cpu" and (device != "auto" or shutil.which("nvidia-smi")):  # asking torch takes seconds
-        from monai_vessel.inference.inferer import tiles_at_once, torch_predictor
+        from monai_vessel.inference.inferer import pixels_at_once, torch_predictor
         from monai_vessel.networks.running import choose_device, place
 
         if (chosen := choose_device(device)).type != "cpu":
-            return torch_predictor(place(bundle.network(), chosen), chosen), tiles_at_once(chosen)
-    session = _onnx_session(bundle)
-    return lambda tiles: session.run(None, {"image": tiles})[0], 2
+            return torch_predictor(place(bundle.network(), chosen), chosen), pixels_at_once(chosen)
+    return _onnx_predictor(bundle)

@@ -14,14 +14,29 @@ from monai_vessel.imaging.decode import StrPath
 if TYPE_CHECKING:
     from torch import nn
 
-DEFAULT_MODEL = "efdg"
+DEFAULT_MODEL = "general"
+DIGEST_KEY = "monai_vessel_digest"
+"""Where an ONNX export keeps its :attr:`Bundle.digest`."""
 
 
-def shipped_bundles() -> dict[str, Path]:
-    """The bundles that come with the package, by name."""
+def shipped_recipes() -> dict[str, Path]:
+    """The bundles that come with the package, by name, with or without weights."""
     package = Path(__file__).parents[1]
     root = package / "bundles" if (package / "bundles").is_dir() else package.parent / "bundles"  # a wheel, or a clone
     return {path.parents[1].name: path.parents[1] for path in sorted(root.glob("*/configs/pipeline.json"))}
+
+
+def shipped_bundles() -> dict[str, Path]:
+    """The trained bundles that come with the package, by name."""
+    return {name: root for name, root in shipped_recipes().items() if (root / "models" / "model.pt").is_file()}
+
+
+def pipeline_file(bundle_root: str) -> Path:
+    """A config's ``pipeline.json``. MONAI Deploy leaves a shipped root as ``bundles/NAME``, wherever it runs."""
+    root = Path(bundle_root)
+    if not root.is_dir() and root.parent == Path("bundles"):
+        root = shipped_bundles().get(root.name, root)
+    return root / "configs" / "pipeline.json"
 
 
 class Bundle:
@@ -40,6 +55,10 @@ class Bundle:
             if not file.is_file():
                 raise VesselError(f"{self.root} is not a trained bundle: it has no {file.relative_to(self.root)}.")
         self.pipeline = Pipeline.load(self.root / "configs" / "pipeline.json")
+
+    @property
+    def name(self) -> str:
+        return self.root.resolve().name
 
     def config(self, name: str) -> dict[str, Any]:
         """The content of ``configs/NAME.json``."""

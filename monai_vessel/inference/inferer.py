@@ -9,7 +9,7 @@ from monai.inferers import Inferer
 from numpy.typing import NDArray
 
 from monai_vessel.imaging import Pipeline
-from monai_vessel.imaging.tiling import Predictor, predict_tiled
+from monai_vessel.imaging.tiling import Predictor
 from monai_vessel.networks.running import forward
 
 
@@ -23,8 +23,8 @@ def torch_predictor(network: Any, device: torch.device) -> Predictor:
     return predict
 
 
-def tiles_at_once(device: torch.device) -> int:
-    return 16 if device.type == "cpu" else 256
+def pixels_at_once(device: torch.device) -> int:
+    return (16 if device.type == "cpu" else 256) * 48 * 48
 
 
 class TileInferer(Inferer):
@@ -40,7 +40,7 @@ class TileInferer(Inferer):
     def __call__(self, inputs: torch.Tensor, network: Callable[..., Any], *args: Any, **kwargs: Any) -> torch.Tensor:
         predict = torch_predictor(lambda tiles: network(tiles, *args, **kwargs), inputs.device)
         logits = [
-            predict_tiled(picture, predict, self.pipeline.tile, self.pipeline.overlap, tiles_at_once(inputs.device))
+            self.pipeline.logits(picture, predict, pixels_at_once(inputs.device))
             for picture in inputs.detach().float().cpu().numpy()
         ]
         return torch.from_numpy(np.stack(logits)).to(inputs.device)

@@ -9,7 +9,7 @@ import json
 import os
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -24,7 +24,13 @@ from monai_vessel.imaging.decode import StrPath
 from monai_vessel.imaging.files import content_hash, find_pictures, stem_of
 from monai_vessel.imaging.write import read_comment, write_picture
 
-ENDINGS = {"mask": "_mask.png", "probability": "_probability.png", "fov": "_fov.png", "overlay": "_overlay.jpg"}
+ENDINGS = {
+    "mask": "_mask.png",
+    "probability": "_probability.png",
+    "fov": "_fov.png",
+    "overlay": "_overlay.jpg",
+    "seg": "_seg.dcm",
+}
 
 
 class Stamp(NamedTuple):
@@ -45,6 +51,11 @@ def stamp_of(path: Path) -> Stamp | None:
     return Stamp(comment["source"], comment["digest"]) if comment.keys() >= set(Stamp._fields) else None
 
 
+def is_result(path: Path, but: Collection[str] = ()) -> bool:
+    """Whether this program wrote a file, as any kind of result ``but`` some."""
+    return any(path.name.endswith(end) for kind, end in ENDINGS.items() if kind not in but) and bool(stamp_of(path))
+
+
 def _checksum(mask: NDArray[Any]) -> int:
     return zlib.crc32(np.packbits(mask).tobytes())
 
@@ -63,6 +74,8 @@ class Job:
 
     source: Path
     base: Path
+    name: str = ""
+    """The photograph's path below the folder that was asked for: what tables call it."""
 
     def path(self, kind: str) -> Path:
         return self.base.with_name(self.base.name + ENDINGS[kind])
@@ -92,20 +105,27 @@ class Job:
                 pending.append(kind)
         return pending
 
+    def write_seg(self, mask: NDArray[np.bool_], stamp: Stamp, model: str, digest: str) -> None:
+        from monai_vessel.imaging.dicom_seg import write_segmentation
+
+        write_segmentation(
+            self.path("seg"), mask, self.source, model, digest, json.dumps({"monai_vessel": stamp._asdict()})
+        )
+
     def write(self, kind: str, picture: NDArray[Any], stamp: Stamp) -> None:
         comment = stamp._asdict() | ({"checksum": _checksum(picture)} if kind == "mask" else {})
         write_picture(self.path(kind), picture, json.dumps({"monai_vessel": comment}))
 
 
-def _sources(inputs: Iterable[StrPath]) -> dict[Path, Path]:
-    """Each photograph once, with its place below the output folder."""
+def sources(inputs: Iterable[StrPath], own_kinds: Collection[str] = ()) -> dict[Path, Path]:
+    """Each picture once, with its place below the output folder. Of results in folders, only ``own_kinds`` count."""
     places: dict[Path, Path] = {}
     for given in (Path(os.path.abspath(Path(str(name)).expanduser())) for name in inputs):
         if not given.is_dir():
             places.setdefault(given, Path(given.name))
             continue
         for path in find_pictures(given):
-            if not (path.name.endswith(tuple(ENDINGS.values())) and stamp_of(path)):
+            if not is_result(path, own_kinds):
                 places.setdefault(path, path.relative_to(given))
     namesakes: dict[Path, list[Path]] = {}
     for path, place in places.items():
@@ -130,7 +150,7 @@ def plan(inputs: Iterable[StrPath], output_dir: StrPath) -> list[Job]:
         VesselError: if there is nothing to do.
     """
     inputs = list(inputs)
-    places = _sources(inputs)
+    places = sources(inputs)
     if not places:
         raise VesselError(f"No photographs in {', '.join(map(str, inputs))}.")
     # Names are compared without case, as Windows and macOS do.
@@ -141,7 +161,7 @@ def plan(inputs: Iterable[StrPath], output_dir: StrPath) -> list[Job]:
         folder = Path(str(output_dir)).expanduser() / place.parent
         real = os.path.realpath(folder)
         for name in _names(source, stems[str(place.with_name(stem_of(place))).casefold()] > 1):
-            job = Job(source, folder / name)
+            job = Job(source, folder / name, place.as_posix())
             paths = {os.path.join(real, job.path(kind).name).casefold() for kind in ENDINGS}
             earlier = stamp_of(job.path("mask"))
             if paths.isdisjoint(taken) and (earlier is None or earlier.source == source.name):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from monai_vessel.imaging import read_photograph
 from monai_vessel.imaging.decode import StrPath, named_errors
 from monai_vessel.imaging.read import as_photograph
-from monai_vessel.imaging.tiling import Predictor, predict_tiled
+from monai_vessel.imaging.tiling import Predictor
 from monai_vessel.imaging.write import draw_overlay
 from monai_vessel.inference.backends import load_predictor
 from monai_vessel.inference.bundle import DEFAULT_MODEL, Bundle
@@ -41,17 +41,26 @@ class Segmenter:
         model: a shipped bundle's name, or a bundle's folder, such as one that training left.
         device: ``auto`` (CUDA if there is one), ``cpu``, or any torch device.
         threshold: replaces the threshold that the bundle chose on its validation photographs.
+        scale: how many times larger than usual the network sees a photograph: its angle of view over 45 degrees.
+        flips: whether to average over four mirror images, which takes four times as long. None is the bundle's choice.
 
     >>> from monai_vessel.data import sample_photograph
-    >>> Segmenter("efdg")(sample_photograph()).mask.shape
+    >>> Segmenter()(sample_photograph()).mask.shape
     (1411, 1411)
     """
 
-    def __init__(self, model: StrPath = DEFAULT_MODEL, *, device: str = "auto", threshold: float | None = None) -> None:
+    def __init__(
+        self,
+        model: StrPath = DEFAULT_MODEL,
+        *,
+        device: str = "auto",
+        threshold: float | None = None,
+        scale: float | None = None,
+        flips: bool | None = None,
+    ) -> None:
         self.bundle = Bundle(model)
-        self.pipeline = (
-            self.bundle.pipeline if threshold is None else replace(self.bundle.pipeline, threshold=threshold)
-        )
+        options: dict[str, Any] = {"threshold": threshold, "scale": scale, "flips": flips}
+        self.pipeline = replace(self.bundle.pipeline, **{k: value for k, value in options.items() if value is not None})
         self._backend: tuple[Predictor, int] = load_predictor(self.bundle, str(device))
 
     @cached_property
@@ -70,7 +79,6 @@ class Segmenter:
                 return self(read_photograph(source))
         photograph = as_photograph(np.asarray(source))
         picture, _, frame = self.pipeline.prepare(photograph)
-        predict, batch_size = self._backend
-        logits = predict_tiled(picture.T[None], predict, self.pipeline.tile, self.pipeline.overlap, batch_size)[0].T
+        logits = self.pipeline.logits(np.atleast_3d(picture).T, *self._backend)[0].T
         probability = frame.restore(np.ascontiguousarray(0.5 + 0.5 * np.tanh(logits / 2)))
         return Segmentation(probability >= self.pipeline.threshold, probability, frame.fov(), photograph)

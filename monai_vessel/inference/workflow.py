@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Hashable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from monai.config import KeysCollection
 from monai.transforms import MapTransform
+from torch import distributed
 
 from monai_vessel.data import for_scoring, gather_cases
 from monai_vessel.errors import VesselError, listing, user_error
@@ -26,9 +28,17 @@ def photographs_in(dataset_dir: str | None, output_dir: str) -> list[dict[str, s
     ]
 
 
-def cases_to_score(dataset_dir: str | None, data_list: str | None, split: str, part: str) -> list[dict[str, str]]:
-    """A data list of one part of some labelled photographs."""
-    return [case.as_item() for case in for_scoring(gather_cases(dataset_dir, data_list), split, part)]
+def cases_to_score(
+    dataset_dir: str | None, data_list: str | None, split: str, part: str, data_set: str | None = None
+) -> list[dict[str, str]]:
+    """A data list of one part of some labelled photographs; under ``torchrun``, of this process's share of them."""
+    items = [case.as_item() for case in for_scoring(gather_cases(dataset_dir, data_list, data_set), split, part)]
+    if not distributed.is_initialized():
+        return items
+    rank, ranks = distributed.get_rank(), distributed.get_world_size()
+    if len(items) < ranks:
+        raise VesselError(f"There are {ranks} processes for {len(items)} photographs. Start fewer.")
+    return items[rank * len(items) // ranks : (rank + 1) * len(items) // ranks]
 
 
 class SaveImageMaskd(MapTransform):
@@ -57,15 +67,18 @@ class SkipUnreadable:
 
     def __iter__(self) -> Iterator[Any]:
         batches, self.failures = iter(self.loader), []
-        while True:
-            try:
-                yield next(batches)
-            except StopIteration:
-                return
-            except RuntimeError as error:
-                if not (cause := user_error(error)):
-                    raise
-                self.failures.append(cause)
+        with ThreadPoolExecutor(1) as reader:  # the next photograph is prepared while this one is segmented
+            ahead = reader.submit(next, batches, None)
+            while True:
+                current, ahead = ahead, reader.submit(next, batches, None)
+                try:
+                    if (batch := current.result()) is None:
+                        return
+                    yield batch
+                except RuntimeError as error:
+                    if not (cause := user_error(error)):
+                        raise
+                    self.failures.append(cause)
 
     def raise_failures(self) -> None:
         if self.failures:

@@ -34,7 +34,7 @@ class Lines:
 
     def total(self, values: NDArray[Any]) -> Floats:
         """Each line's sum of a value that its points have."""
-        return np.bincount(self.line, values)
+        return np.bincount(self.line, values).astype(np.float64)
 
     def at(self, line: NDArray[np.intp], along: Floats, values: NDArray[Any] | None = None) -> NDArray[Any]:
         """The points, or else their ``values``, at distances along lines."""

@@ -135,7 +135,8 @@ def _pruned(chains: list[Chain], points: list[complex], radii: list[float]) -> l
 
 def _merged(chains: list[Chain], points: list[complex], radii: list[float]) -> list[Chain]:
     """With one node for junctions that lie within a vessel's width of each other, as thinning splits a crossing."""
-    ending, leader, kept = _by_node(chains), {}, []
+    ending, kept = _by_node(chains), []
+    leader: dict[int, int] = {}
 
     def lead(node: int) -> int:
         while node in leader:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.errors import VesselError
+from monai_vessel.errors import VesselError, listing
 from monai_vessel.imaging.fov import outline_of
 from monai_vessel.morphometry.centre_lines import Floats, Lines, centre_lines
 from monai_vessel.morphometry.fractal import fractal_dimension
@@ -126,12 +126,13 @@ def measure(mask: NDArray[Any], fov: NDArray[Any] | None = None, mm_per_px: floa
     """
     check_spacing(mm_per_px)
     vessels = np.asarray(mask) > 0
-    if vessels.ndim != 2 or (fov is not None and np.shape(fov) != vessels.shape):
-        raise VesselError(f"Expected a 2D mask, and a FOV of its shape: got {vessels.shape} and {np.shape(fov)}.")
+    shapes = [vessels.shape, *([] if fov is None else [np.asarray(fov).shape])]
+    if vessels.ndim != 2 or len(set(shapes)) > 1:
+        raise VesselError(f"Expected a 2D mask, and a FOV of its shape: got {listing(shapes)}.")
     area, diameter = vessels.size, math.nan
     if fov is not None:
         inside = np.asarray(fov) > 0
-        vessels, area = vessels & inside, np.count_nonzero(inside)
+        vessels, area = vessels & inside, int(np.count_nonzero(inside))
         diameter = max(2 * cv2.minEnclosingCircle(outline_of(inside).astype(np.float32))[1], 1)
     summary: dict[str, Any] = dict.fromkeys(COLUMNS, math.nan)
     summary |= {"length_px": 0.0, "branch_points": 0, "end_points": 0, "components": 0}

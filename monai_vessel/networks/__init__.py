@@ -2,5 +2,6 @@
 
 from monai_vessel.networks.nets.efdg_unet import EFDGUNet
 from monai_vessel.networks.nets.gcc_unet import GCCUNet
+from monai_vessel.networks.nets.lean_unet import LeanUNet
 
-__all__ = ["EFDGUNet", "GCCUNet"]
+__all__ = ["EFDGUNet", "GCCUNet", "LeanUNet"]

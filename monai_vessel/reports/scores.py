@@ -1,13 +1,12 @@
 """A summary of scores as a table, JSON and CSV."""
 
-import csv
-import io
 import json
 import math
 from pathlib import Path
 from typing import Any
 
 from monai_vessel.imaging.files import write_text
+from monai_vessel.reports.table import write_table
 from monai_vessel.scoring.summary import Summary
 from monai_vessel.scoring.tally import TITLES
 
@@ -68,11 +67,6 @@ def write_json(path: Path, summary: Summary) -> None:
 
 
 def write_csv(path: Path, summary: Summary) -> None:
-    """A row for each image. A name that a spreadsheet would run as a formula gets an apostrophe in front."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, ["name", *summary["mean"], "region"])
-    writer.writeheader()
-    for image in _without_nan(summary["images"]):
-        guard = "'" if image["name"].lstrip().startswith(("=", "+", "-", "@")) else ""
-        writer.writerow(image | {"name": guard + image["name"], "region": summary["protocol"]["region"]})
-    write_text(path, text.getvalue())
+    """A row for each image."""
+    rows = (image | {"region": summary["protocol"]["region"]} for image in summary["images"])
+    write_table(path, ["name", *summary["mean"], "region"], rows)

@@ -1,19 +1,31 @@
 """What the bundles' training needs beyond MONAI's engines."""
 
+from monai_vessel.training.appearance import RandAppearanced
 from monai_vessel.training.command_line import check_command_line
 from monai_vessel.training.config import is_demo, running_config
 from monai_vessel.training.data import TrainingData
 from monai_vessel.training.degrade import RandDegraded
+from monai_vessel.training.muon import Muon
 from monai_vessel.training.patches import RandPatchd
 from monai_vessel.training.progress import Progress
 from monai_vessel.training.run import Run, announce
-from monai_vessel.training.steps import CosineSchedule, LateAttention, PatchInferer, SeedEachEpoch, StopOnNaN
+from monai_vessel.training.steps import (
+    CosineSchedule,
+    LateAttention,
+    PatchInferer,
+    PlateauSchedule,
+    SeedEachEpoch,
+    StopOnNaN,
+)
 
 __all__ = [
     "CosineSchedule",
     "LateAttention",
+    "Muon",
     "PatchInferer",
+    "PlateauSchedule",
     "Progress",
+    "RandAppearanced",
     "RandDegraded",
     "RandPatchd",
     "Run",

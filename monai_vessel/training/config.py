@@ -23,4 +23,4 @@ def running_config() -> dict[str, Any]:
 def is_demo(config: dict[str, Any]) -> bool:
     """Whether a training config has been given no data, by its settings or as a list in place of its own."""
     has_own_list = isinstance(config["train"]["dataset"]["data"], str)
-    return has_own_list and config["dataset_dir"] is None and config["data_list"] is None
+    return has_own_list and all(config.get(key) is None for key in ("dataset_dir", "data_list", "data_set"))

@@ -24,20 +24,24 @@ class TrainingData:
         split: str,
         validation: float | Sequence[str],
         seed: int,
+        data_set: str | None = None,
     ) -> None:
         self.dataset_dir = dataset_dir
         self.data_list = data_list
         self.split = split
         self.held_out = validation
         self.seed = seed
+        self.data_set = data_set
 
     @cached_property
     def _parts(self) -> tuple[list[Case], list[Case]]:
         folder: str | Path | None = self.dataset_dir
-        if folder is None and self.data_list is None:
+        if folder is None and self.data_list is None and self.data_set is None:
             self._scratch = TemporaryDirectory(prefix="monai_vessel_demo_")  # lasts as long as this object
             folder = write_synthetic_set(Path(self._scratch.name), _DEMO_PHOTOGRAPHS, self.seed)
-        return for_training(gather_cases(folder, self.data_list), self.split, validation=self.held_out, seed=self.seed)
+        return for_training(
+            gather_cases(folder, self.data_list, self.data_set), self.split, validation=self.held_out, seed=self.seed
+        )
 
     @property
     def training(self) -> list[dict[str, str]]:

@@ -1,9 +1,11 @@
-"""Train under ``torchrun``."""
+"""Train and evaluate under ``torchrun``."""
 
 import os
 
 import torch
 from torch import distributed, nn
+
+from monai_vessel.training.config import running_config
 
 
 def join() -> torch.device:
@@ -19,4 +21,6 @@ def join() -> torch.device:
 
 def replicate(network: nn.Module) -> nn.Module:
     """Average a network's gradients over the processes. Attention that starts late has none at first."""
+    if "train" not in running_config():
+        return network  # in evaluation, each process goes through its own photographs
     return nn.parallel.DistributedDataParallel(network, find_unused_parameters=True)

@@ -23,6 +23,8 @@ class RandPatchd(Randomizable, MapTransform):
         keys: (C, X, Y) images on one grid.
         size: the patch's side.
         fov_key: the mask of possible centres.
+        on_grid: whether to draw the cells of a fixed grid, which do not overlap.
+        flips: whether to mirror at random.
         rotation: the largest angle, in degrees.
         zoom: the largest factor by which a patch is enlarged or reduced.
         elastic: the standard deviation, in pixels, of a smooth random displacement.
@@ -35,6 +37,8 @@ class RandPatchd(Randomizable, MapTransform):
         size: int = 48,
         *,
         fov_key: str = "fov",
+        on_grid: bool = False,
+        flips: bool = True,
         rotation: float = 180.0,
         zoom: float = 1.3,
         elastic: float = 1.0,
@@ -42,6 +46,8 @@ class RandPatchd(Randomizable, MapTransform):
     ) -> None:
         MapTransform.__init__(self, keys)
         self.fov_key = fov_key
+        self.cell = size if on_grid else 1
+        self.flips = flips
         self.rotation = np.radians(rotation)
         self.log_zoom = np.log(zoom)
         self.elastic = elastic
@@ -51,14 +57,16 @@ class RandPatchd(Randomizable, MapTransform):
         self.radius_squared = np.abs(self.grid / self.grid[0, 0]) ** 2
 
     def _positions(self, fov: NDArray[Any]) -> NDArray[np.float32]:
-        centre = self.R.randint(fov.shape)
+        centre: NDArray[Any] = self.R.randint(fov.shape)
         for _ in range(100):  # a FOV fills most of its crop
             if fov[tuple(centre)]:
                 break
             centre = self.R.randint(fov.shape)
-        grid = self.grid.conj() if self.R.rand() < 0.5 else self.grid
+        if self.cell > 1 or self.rotation == 0:  # an unturned patch lies on the pixels, not between them
+            centre = centre // self.cell * self.cell + (self.cell - 1) // 2 + (len(self.grid) + 1) % 2 / 2
+        grid = self.grid.conj() if self.R.rand() < 0.5 * self.flips else self.grid
         grid = grid * (1 + self.R.uniform(-self.optical, self.optical) * self.radius_squared)
-        turn = self.R.uniform(-self.rotation, self.rotation) + np.pi * self.R.randint(2)  # half a turn is both flips
+        turn = self.R.uniform(-self.rotation, self.rotation) + np.pi * self.R.randint(2) * self.flips  # both flips
         grid = grid * np.exp(self.R.uniform(-self.log_zoom, self.log_zoom) + 1j * turn) + complex(*centre[::-1])
         wobble = cv2.resize(self.R.normal(0, self.elastic, (3, 3, 2)), grid.shape, interpolation=cv2.INTER_CUBIC)
         return (np.dstack([grid.real, grid.imag]) + wobble).astype(np.float32)

@@ -6,8 +6,9 @@ from typing import Any
 
 from ignite.engine import Engine, Events
 from monai.engines import Evaluator
-from torch import nn
+from torch import distributed, nn
 
+from monai_vessel.errors import VesselError
 from monai_vessel.imaging import Pipeline
 from monai_vessel.networks.running import load_weights
 from monai_vessel.training.config import is_demo, running_config
@@ -64,15 +65,24 @@ class Run:
     def attach(self, engine: Engine) -> None:
         engine.add_event_handler(Events.STARTED, self._start)
         engine.add_event_handler(Events.EPOCH_COMPLETED, self._finish_epoch)
+        if distributed.is_initialized():
+            is_last_step = Events.ITERATION_COMPLETED(lambda trainer, step: step % trainer.state.epoch_length == 0)
+            engine.add_event_handler(is_last_step, self._share_buffers)
         if self.is_writer:
             engine.add_event_handler(Events.COMPLETED, self._finish)
+
+    def _share_buffers(self) -> None:
+        """Batch statistics drift apart in a step. Every process must validate the network that is saved."""
+        for buffer in self.network.buffers():
+            distributed.broadcast(buffer, 0)
 
     def _start(self, trainer: Any) -> None:
         engines = {"training": trainer, "validation": self.evaluator}
         split = {part: [str(item["image"]) for item in e.data_loader.dataset.data] for part, e in engines.items()}
         if self.resume is not None:
             self.folder = RunFolder(Path(str(self.resume)).expanduser())
-            self._restore(trainer, self.folder.load_checkpoint(self.config, split))
+        if self.resume is not None and (state := self.folder.load_checkpoint(self.config, split)):
+            self._restore(trainer, state)
         else:
             if self.weights:
                 load_weights(
@@ -80,7 +90,7 @@ class Run:
                 )
             self.record: dict[str, Any] = {"demo": is_demo(self.config), "seed": self.config["seed"]}
             self.record |= {"started_from": self.weights, "split": split, "best": None, "history": []}
-            if self.is_writer:
+            if self.is_writer and self.resume is None:
                 kind = "demo_" if self.record["demo"] else ""
                 self.folder = RunFolder.create(self.output_dir, self.config, self.pipeline, kind)
         self.record["epochs"] = trainer.state.max_epochs
@@ -127,7 +137,11 @@ class Run:
                 self.record["best"] = {"epoch": epoch, "f1": entry["f1"], "threshold": entry["threshold"]}
         self.record["history"].append({"epoch": epoch, **entry})
         if self.is_writer:
-            self._write_epoch(trainer, entry, is_best)
+            try:
+                self._write_epoch(trainer, entry, is_best)
+            except OSError as error:
+                advice = f"Earlier epochs are kept. Go on with: {self.folder.resume_command}"
+                raise VesselError(f"Cannot write to {self.folder.path}: {error.strerror}. {advice}") from error
         if self._has_stalled():
             log.info("Stopping early: %d validations without a new best.", self.patience)
             trainer.terminate()

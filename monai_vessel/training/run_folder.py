@@ -1,5 +1,6 @@
 """The folder that a training run leaves, which is itself a bundle."""
 
+import io
 import json
 import shutil
 from dataclasses import replace
@@ -36,6 +37,18 @@ The terms of the training data apply to these weights, as do those of any weight
 
 def _write_json(path: Path, content: Any) -> None:
     write_text(path, json.dumps(content, indent=4, default=str) + "\n")
+
+
+def input_format(pipeline: Pipeline) -> dict[str, Any]:
+    """What a bundle's metadata says of the network's input."""
+    names = [f"{name} contrast" for name in ("red", "green", "blue")] if pipeline.channels == 3 else ["enhanced grey"]
+    return {"num_channels": len(names), "spatial_shape": [pipeline.tile] * 2, "channel_def": dict(enumerate(names))}
+
+
+def _save(path: Path, content: Any) -> None:
+    torch.save(content, file := io.BytesIO())  # torch would hide the cause if it could not write
+    with atomic(path) as temporary:
+        temporary.write_bytes(file.getbuffer())
 
 
 def _settled(config: dict[str, Any]) -> dict[str, Any]:
@@ -85,6 +98,7 @@ class RunFolder:
             "description": f"Trained from the bundle {source.name}: see docs/README.md",
         }
         metadata |= {"data_source": "see run.json", "eval_metrics": {}}
+        metadata["network_data_format"]["inputs"]["image"] |= input_format(pipeline)
         _write_json(folder.path / "configs" / "metadata.json", metadata)
         write_text(folder.path / "configs" / "pipeline.json", pipeline.to_json())
         for file in ("LICENSE", "docs/data_license.txt", "configs/logging.conf", "configs/multi_gpu_train.json"):
@@ -98,24 +112,24 @@ class RunFolder:
             f'python -m monai.bundle run training --config_file "{self.path}/configs/train.json" --resume "{self.path}"'
         )
 
-    def load_checkpoint(self, config: dict[str, Any], split: dict[str, list[str]]) -> dict[str, Any]:
-        """The last finished epoch's state, provided that the settings and the photographs are that run's."""
+    def load_checkpoint(self, config: dict[str, Any], split: dict[str, list[str]]) -> dict[str, Any] | None:
+        """The last finished epoch's state, if any, provided that the settings and the photographs are that run's."""
+        has_begun = self.checkpoint.exists() or (self.path / "run.json").exists()
         try:
-            state: dict[str, Any] = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
+            state: Any = torch.load(self.checkpoint, map_location="cpu", weights_only=True) if has_begun else None
             stored = json.loads((self.path / "configs" / "train.json").read_bytes())
         except Exception as error:  # torch has an exception for each way that a file can be bad
             raise VesselError(f"Cannot resume: {self.checkpoint} is missing or damaged.") from error
         changed = [key for key, value in _settled(config).items() if stored.get(key) != value]
         if changed := [key for key in changed if key not in _FREE_ON_RESUME]:
             raise VesselError(f"That run had other settings ({listing(changed)}). Use: {self.resume_command}")
-        for part, paths in split.items():
+        for part, paths in split.items() if state else ():
             if [Path(path).name for path in paths] != [Path(path).name for path in state["record"]["split"][part]]:
                 raise VesselError(f"Cannot resume: the {part} photographs are no longer those of {self.path}/run.json.")
         return state
 
     def save_checkpoint(self, state: dict[str, Any]) -> None:
-        with atomic(self.checkpoint) as temporary:
-            torch.save(state, temporary)
+        _save(self.checkpoint, state)
         _write_json(
             self.path / "run.json", {"format_version": FORMAT_VERSION, "monai_vessel": __version__} | state["record"]
         )
@@ -123,8 +137,8 @@ class RunFolder:
     def save_model(self, network: torch.nn.Module, pipeline: Pipeline, record: dict[str, Any]) -> None:
         """Make the network as it is now, with its threshold, this bundle's model."""
         best = record["best"]
-        with atomic(self.path / "models" / "model.pt") as temporary, temporary.open("wb") as file:
-            torch.save({key: value.cpu().contiguous() for key, value in network.state_dict().items()}, file)
+        weights = {key: value.cpu().contiguous() for key, value in network.state_dict().items()}
+        _save(self.path / "models" / "model.pt", weights)
         write_text(self.path / "configs" / "pipeline.json", replace(pipeline, threshold=best["threshold"]).to_json())
         counts = {part: len(paths) for part, paths in record["split"].items()}
         origin = f"Fine-tuned from `{record['started_from']}`." if record["started_from"] else "Trained from scratch."

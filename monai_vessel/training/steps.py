@@ -52,6 +52,20 @@ class CosineSchedule:
             group["lr"] = self.peak * min(done / self.warmup, 0.01 + 0.99 * (1 + math.cos(math.pi * done)) / 2)
 
 
+class PlateauSchedule:
+    """Divide the learning rate by ten when ten validations have not raised the key metric. A resume counts afresh."""
+
+    def __init__(self, optimizer: torch.optim.Optimizer, evaluator: Any) -> None:
+        self.scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, "max", factor=0.1, patience=10)
+        self.evaluator = evaluator
+
+    def attach(self, engine: Engine) -> None:
+        self.evaluator.add_event_handler(Events.COMPLETED, self)
+
+    def __call__(self, evaluator: Any) -> None:
+        self.scheduler.step(evaluator.state.metrics[evaluator.state.key_metric_name])
+
+
 class LateAttention:
     """Skip the self-attention of new Transformer layers during the first ``share`` of training.
 

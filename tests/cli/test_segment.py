@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import numpy as np
@@ -137,12 +138,15 @@ def test_bad_usage(arguments, tmp_path, monkeypatch):
 
 def test_models_lists_the_shipped_bundles():
     output = command("models").output
-    assert "efdg (default):" in output
+    assert "general (default):" in output
     assert "\ngcc:" in output
 
 
-def test_once_exported_a_model_runs_without_torch_or_a_socket(segment, small_bundle, tmp_path):
-    segment("--sample", "-o", "first")
+@pytest.mark.parametrize("is_default", [True, False])
+def test_the_default_job_and_an_exported_model_need_no_torch_and_no_socket(is_default, segment, small_bundle, tmp_path):
+    model = "general" if is_default else small_bundle
+    segment("--sample", "-o", "first", model=model)
+    environment = os.environ | ({"XDG_CACHE_HOME": str(tmp_path / "empty")} if is_default else {})
     program = """
 import sys
 sys.addaudithook(lambda event, _: event.startswith("socket.") and print("network:", event))
@@ -151,7 +155,17 @@ app(sys.argv[1:], standalone_mode=False)
 print("loaded:", {"torch", "monai"} & set(sys.modules))
 """
     result = python(
-        "-c", program, "segment", "--sample", "-o", tmp_path / "second", "--model", small_bundle, "--device", "cpu"
+        "-c",
+        program,
+        "segment",
+        "--sample",
+        "-o",
+        tmp_path / "second",
+        "--model",
+        model,
+        "--device",
+        "cpu",
+        env=environment,
     )
     assert "loaded: set()" in result.stdout
     assert "network:" not in result.stdout

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from monai_vessel.imaging.tiling import BACKGROUND, predict_tiled
+from monai_vessel.imaging.tiling import BACKGROUND, predict_tiled, with_flips
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -26,3 +26,21 @@ def test_empty_tiles_are_not_computed():
     assert seen == [1]
     assert result[0, 5, 5] == pytest.approx(1)
     assert (result[0, 39:] == BACKGROUND).all()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_skipping_tiles_never_leaves_retina_uncovered(seed):
+    random = np.random.default_rng(seed)
+    picture = (random.random((1, *random.integers(20, 200, 2))) < 0.002).astype(np.float32)
+    assert predict_tiled(picture, lambda tiles: tiles, 48, random.uniform(0, 0.6))[picture > 0] == pytest.approx(1)
+
+
+def test_a_picture_that_fits_one_tile_gets_one():
+    seen = []
+    predict_tiled(np.ones((1, 795, 300), np.float32), lambda tiles: seen.append(tiles.shape) or tiles, 800, 0.1)
+    assert seen == [(1, 1, 800, 800)]
+
+
+def test_flips_average_the_four_mirror_images():
+    tiles, ramp = np.arange(4.0).reshape(1, 1, 2, 2), np.array([[0, 1], [2, 5]])
+    np.testing.assert_array_equal(with_flips(lambda batch: batch * ramp)(tiles), 2 * tiles)

@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from PIL import Image
@@ -8,16 +9,16 @@ from PIL import Image
 from monai_vessel import Segmenter
 from monai_vessel.data import synthetic_fundus
 from monai_vessel.errors import VesselError
-from monai_vessel.inference.backends import export_onnx
 from monai_vessel.inference.bundle import Bundle, shipped_bundles
+from monai_vessel.inference.export import export_onnx
 from tests import forms
 from tests.alterations import ALTERATIONS
-from tests.helpers import dice, run_bundle, save
+from tests.helpers import ALL_PURPOSE, dice, run_bundle, save
 
 EYE = synthetic_fundus(5, (150, 170)).photograph
 
 
-@pytest.mark.parametrize("name", shipped_bundles())
+@pytest.mark.parametrize("name", ALL_PURPOSE)
 def test_shipped_weights_find_vessels_and_the_bundle_agrees(name, tmp_path):
     photograph, label, _ = synthetic_fundus(7)
     result = Segmenter(name)(save(tmp_path / "in" / "eye.png", photograph))
@@ -26,6 +27,20 @@ def test_shipped_weights_find_vessels_and_the_bundle_agrees(name, tmp_path):
     root = shipped_bundles()[name]
     run_bundle("inference", root, bundle_root=root, dataset_dir=tmp_path / "in", output_dir=tmp_path / "out")
     assert dice(Image.open(tmp_path / "out" / "eye_mask.png"), result.mask) > 0.999
+
+
+def test_the_shipped_export_is_that_of_the_shipped_weights():
+    bundle = Bundle()
+    stored = onnx.load(bundle.weights.with_suffix(".onnx")).metadata_props
+    assert [entry.value for entry in stored] == [bundle.digest], "python -m tools.release_general"
+
+
+def test_with_flips_a_mirrored_photograph_gets_the_mirrored_mask(photograph):
+    plain, averaged = (
+        dice(segmenter(photograph).mask, segmenter(photograph[:, ::-1]).mask[:, ::-1])
+        for segmenter in (Segmenter(), Segmenter(flips=True))
+    )
+    assert averaged > 0.98 > plain
 
 
 def test_arrays_in_any_range(small_bundle):
@@ -57,7 +72,7 @@ def test_cuda_agrees_with_the_cpu(photograph):
     assert dice(Segmenter(device="cuda")(photograph).mask, Segmenter(device="cpu")(photograph).mask) > 0.99
 
 
-@pytest.fixture(scope="module", params=shipped_bundles())
+@pytest.fixture(scope="module", params=ALL_PURPOSE)
 def clean(request, photograph):
     segmenter = Segmenter(request.param)
     return segmenter, segmenter(photograph)

@@ -1,4 +1,5 @@
 import io
+from functools import partial
 
 import numpy as np
 import onnxruntime
@@ -7,14 +8,14 @@ import torch
 from monai.bundle import ConfigParser
 from monai.networks import convert_to_onnx
 
-from monai_vessel.networks import EFDGUNet, GCCUNet
+from monai_vessel.networks import EFDGUNet, GCCUNet, LeanUNet
 
 
 def count(network):
     return sum(parameter.numel() for parameter in network.parameters())
 
 
-@pytest.mark.parametrize("kind", [EFDGUNet, GCCUNet])
+@pytest.mark.parametrize("kind", [EFDGUNet, GCCUNet, partial(LeanUNet, in_channels=1)], ids=["efdg", "gcc", "lean"])
 class TestEveryNetwork:
     @pytest.fixture
     def network(self, kind):
@@ -75,6 +76,7 @@ class TestEveryNetwork:
         np.testing.assert_allclose(result, network(x).detach().numpy(), atol=1e-4)
 
     def test_short_and_dotted_names(self, kind):
+        kind = type(kind())
         for target in (kind.__name__, f"monai_vessel.networks.{kind.__name__}"):
             assert isinstance(ConfigParser({"net": {"_target_": target}}).get_parsed_content("net"), kind)
 

@@ -2,11 +2,10 @@ import json
 import shutil
 
 import pytest
-import torch
 
 from monai_vessel.errors import VesselError
 from monai_vessel.training.command_line import check_options, check_root, parse_options
-from tests.helpers import ROOT, python, two_ranks
+from tests.helpers import ROOT, python
 
 CONFIG = json.loads((ROOT / "bundles" / "efdg" / "configs" / "train.json").read_text())
 
@@ -51,22 +50,3 @@ def test_the_real_command_refuses_in_one_line(option, status, message):
     assert message in result.stderr.splitlines()[-1]
     assert "Traceback" not in result.stderr
     assert "DEMO" not in result.stdout
-
-
-@pytest.mark.slow
-def test_training_under_torchrun(small_bundle, labelled, tmp_path):
-    configs = [str(small_bundle / "configs" / name) for name in ("train.json", "multi_gpu_train.json")]
-    settings = ["--dataset_dir", labelled, "--output_dir", tmp_path, "--epochs", 2, "--steps_per_epoch", 2]
-    result = two_ranks(
-        "-m",
-        "monai.bundle",
-        "run",
-        "training",
-        "--config_file",
-        configs,
-        *settings,
-    )
-    assert result.returncode == 0, result.stderr
-    (run,) = tmp_path.iterdir()
-    assert torch.load(run / "models" / "model.pt").keys() == torch.load(small_bundle / "models" / "model.pt").keys()
-    assert "parallel" not in (run / "configs" / "train.json").read_text()

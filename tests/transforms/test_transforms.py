@@ -36,7 +36,7 @@ def item():
 def test_every_transform_has_both_forms():
     names = {name for name in t.__all__ if not name.endswith("d")}
     assert set(t.__all__) == names | {f"{name}d" for name in names}
-    assert names - set(ARGUMENTS) == {"LoadImageRGB", "LoadMask", "RestoreToPhotograph"}
+    assert names - set(ARGUMENTS) == {"LoadImageRGB", "LoadMask", "MeasureVessels", "RestoreToPhotograph"}
 
 
 @pytest.mark.parametrize("name", ARGUMENTS)
@@ -143,3 +143,10 @@ def test_layouts_that_hosts_hand_over(shape):
     result = t.EnsureFundusLayout()(MetaTensor(torch.zeros(shape), affine=torch.diag(torch.tensor([-2.0, -2, 1, 1]))))
     assert result.shape == (3 if 3 in shape else 1, 40, 30)
     assert torch.equal(result.affine, torch.eye(4, dtype=torch.float64))
+
+
+def test_measuring_uses_the_items_fov():
+    mask, fov = torch.zeros(1, 300, 40), torch.zeros(1, 300, 40)
+    mask[:, :, 18:23], fov[:, 50:250] = 1, 1
+    found = t.MeasureVesselsd("pred", mm_per_px=0.5)({"pred": mask, "fov": fov})["pred_measurements"]
+    assert [found[name] for name in ("density", "length_px", "mean_width_mm")] == pytest.approx([1 / 8, 200, 2.5], 0.01)

@@ -18,10 +18,20 @@ def conv_norm_act(
     return Convolution(spatial_dims, in_channels, out_channels, kernel_size=kernel_size, act=act, norm=norm, bias=False)
 
 
+@torch.jit.unused
+def _keep_gradient_layout(x: torch.Tensor) -> None:
+    """A concatenation hands back a slice of its gradient, on which interpolation is five times slower."""
+    if x.requires_grad and x.is_contiguous(memory_format=torch.channels_last):
+        x.register_hook(lambda gradient: gradient.contiguous(memory_format=torch.channels_last))
+
+
 def resize_like(x: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
     """Interpolate ``x`` linearly to the spatial size of ``like``."""
     mode = "bilinear" if x.dim() == 4 else "trilinear"
-    return functional.interpolate(x, size=like.shape[2:], mode=mode, align_corners=False)
+    resized = functional.interpolate(x, size=like.shape[2:], mode=mode, align_corners=False)
+    if not torch.jit.is_scripting():
+        _keep_gradient_layout(resized)
+    return resized
 
 
 def channel_summary(x: torch.Tensor) -> torch.Tensor:

@@ -1,0 +1,1 @@
+"""Ablation tables: each is a YAML list of networks, and the papers' own come with the package."""

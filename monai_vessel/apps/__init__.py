@@ -1,0 +1,1 @@
+"""The hosts: MONAI Label and MONAI Deploy. Each needs its own extra, in an environment of its own."""

@@ -1,0 +1,1 @@
+"""The MONAI Deploy application: ``python -m monai_vessel.apps.deploy -i STUDY -o DIR``."""

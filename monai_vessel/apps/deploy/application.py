@@ -1,0 +1,112 @@
+"""DICOM ophthalmic photographs in, a DICOM SEG for each out."""
+
+import hashlib
+import logging
+from pathlib import Path
+from typing import Any
+
+from monai.deploy.conditions import CountCondition
+from monai.deploy.core import Application, Operator, RuntimeEnv, parse_args
+from monai.deploy.core.arg_parser import set_up_logging
+
+from monai_vessel import Segmenter
+from monai_vessel.apps.deploy.photographs import find_photographs, series_of
+from monai_vessel.apps.privacy import log_no_patients
+from monai_vessel.cohort.sharing import in_threads
+from monai_vessel.errors import UnreadableError, VesselError
+from monai_vessel.imaging.decode import named_errors
+from monai_vessel.imaging.dicom_seg import write_segmentation
+from monai_vessel.imaging.files import writable_folder
+from monai_vessel.imaging.medical import dicom_header
+from monai_vessel.inference.bundle import DEFAULT_MODEL
+
+log = logging.getLogger(__name__)
+
+
+class FindPhotographsOperator(Operator):
+    """Emits the paths of a folder's photographs. The SDK's loader would hold every file's pixels, and log its name."""
+
+    def __init__(self, fragment: Any, *conditions: Any, folder: Path, **options: Any) -> None:
+        self.folder = folder
+        super().__init__(fragment, *conditions, **options)
+
+    def setup(self, spec: Any) -> None:
+        spec.output("photographs")
+
+    def compute(self, op_input: Any, op_output: Any, context: Any) -> None:
+        op_output.emit(find_photographs(self.folder), "photographs")
+
+
+class VesselSegmentationOperator(Operator):
+    """Writes a SEG for each path that it receives, and keeps the cause of each failure in ``failures``."""
+
+    def __init__(self, fragment: Any, *conditions: Any, segmenter: Segmenter, folder: Path, **options: Any) -> None:
+        self.segmenter = segmenter
+        self.folder = folder
+        self.written = 0
+        self.failures: list[str] = []
+        super().__init__(fragment, *conditions, **options)
+
+    def setup(self, spec: Any) -> None:
+        spec.input("photographs")
+
+    def _segment(self, path: Path) -> str:
+        header, segmenter = dicom_header(path), self.segmenter
+        # The same photograph and model give the same name, so a second run adds no second copy.
+        name = hashlib.sha256(f"{header.get('SOPInstanceUID')}{segmenter.digest}".encode()).hexdigest()[:24]
+        try:
+            with named_errors(path):
+                mask = segmenter(path).mask
+                write_segmentation(self.folder / f"{name}.dcm", mask, path, segmenter.bundle.name, segmenter.digest)
+        except UnreadableError as error:
+            cause = error.cause
+        except OSError as error:
+            cause = f"cannot write its SEG: {error.strerror}"
+        else:
+            return ""
+        return f"{series_of(header)}, instance {header.get('InstanceNumber') or 'without a number'}: {cause}"
+
+    def compute(self, op_input: Any, op_output: Any, context: Any) -> None:
+        for failure in in_threads(self._segment, op_input.receive("photographs")):
+            if failure:
+                log.error("Failed: %s.", failure)
+                self.failures.append(failure)
+            else:
+                self.written += 1
+
+
+class VesselApplication(Application):
+    """Takes the SDK's options and environment variables. The model is a bundle's folder, or else the default one."""
+
+    def compose(self) -> None:
+        # Not init_app_context: it logs the input's path, and loads whatever is in the model's folder as TorchScript.
+        options, environment = parse_args(self.argv), RuntimeEnv({"model": ("HOLOSCAN_MODEL_PATH", "")})
+        set_up_logging(options.log_level)
+        log_no_patients()
+        source, folder = Path(options.input or environment.input), Path(options.output or environment.output)
+        if not source.exists():
+            raise VesselError("The input does not exist. Name it with --input.")
+        writable_folder(folder)
+        model = options.model or environment.model
+        if model and not options.model and not any(Path(model).glob("*")):
+            model = ""  # a package sets the variable even if it holds no model
+        if model and len(bundles := list(Path(model).glob("*/configs/pipeline.json"))) == 1:
+            model = bundles[0].parents[1]  # a package keeps each model in a folder below the models' folder
+        find = FindPhotographsOperator(self, CountCondition(self, 1), folder=source, name="find")
+        self.writer = VesselSegmentationOperator(
+            self, segmenter=Segmenter(model or DEFAULT_MODEL), folder=folder, name="segment"
+        )
+        self.add_flow(find, self.writer)
+
+
+def main() -> int:
+    """Run it. The status is 0 if all is done, 1 if a photograph failed or there was none, and 2 for bad usage."""
+    application = VesselApplication()
+    try:
+        application.run()
+    except VesselError as error:
+        log.error("%s", error)
+        return 2
+    writer = application.writer
+    log.info("%d segmented, %d failed.", writer.written, len(writer.failures))
+    return int(bool(writer.failures) or not writer.written)

@@ -1,0 +1,47 @@
+"""Which files of a DICOM study are photographs to segment. Messages name no file and no patient."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from pydicom import uid
+
+from monai_vessel.imaging.medical import dicom_header
+
+log = logging.getLogger(__name__)
+_PHOTOGRAPHY = (
+    uid.OphthalmicPhotography8BitImageStorage,
+    uid.OphthalmicPhotography16BitImageStorage,
+    uid.WideFieldOphthalmicPhotographyStereographicProjectionImageStorage,
+    uid.WideFieldOphthalmicPhotography3DCoordinatesImageStorage,
+)
+
+
+def _objection(header: Any) -> str:
+    kind = uid.UID(str(header.get("SOPClassUID", "")))
+    if kind not in _PHOTOGRAPHY:
+        return f"{kind.name if kind.keyword else 'its kind'} is not ophthalmic photography"
+    if header.get("ContrastBolusAgentSequence") or {"FA", "ICG"} & set(header.get("ImageType") or ()):
+        return "an angiogram has bright vessels, which the models do not know"
+    return ""
+
+
+def series_of(header: Any) -> str:
+    return f"series {header.get('SeriesNumber') or 'without a number'}"
+
+
+def find_photographs(folder: Path) -> list[Path]:
+    """The photographs in a folder and below it, or the one file given, each instance once."""
+    photographs: dict[str, Path] = {}
+    passed_over: Counter[str] = Counter()
+    for path in sorted(path for path in [folder, *folder.rglob("*")] if path.is_file()):
+        if (header := dicom_header(path)) is None:
+            passed_over["not DICOM, or damaged"] += 1
+        elif objection := _objection(header):
+            passed_over[f"in {series_of(header)}, {objection}"] += 1
+        else:
+            photographs.setdefault(header.get("SOPInstanceUID") or str(path), path)
+    for reason, count in passed_over.items():
+        log.warning("Passed over %d file(s): %s.", count, reason)
+    return list(photographs.values())

@@ -1,0 +1,1 @@
+"""The MONAI Label app that ``monai-vessel label`` serves."""

@@ -1,0 +1,58 @@
+"""A model as the server offers it: a bundle, and the runs that were trained from it."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from monai_vessel import Segmenter
+from monai_vessel.imaging.files import write_text
+from monai_vessel.inference.bundle import Bundle
+
+
+class ServedModel:
+    """Training happens in another process, so all that changes is kept in files under ``runs``."""
+
+    def __init__(self, bundle: Bundle, runs: Path) -> None:
+        self.bundle = bundle
+        self.runs = runs
+        self._pointer = runs / "served.txt"
+        self._segmenters: dict[Path, Segmenter] = {}
+
+    @property
+    def root(self) -> Path:
+        """The bundle being served: the last run that finished, or else the original."""
+        return self.runs / self._pointer.read_text("utf-8").strip() if self._pointer.exists() else self.bundle.root
+
+    def serve(self, run: Path) -> None:
+        Segmenter(run)  # proves that it loads, and leaves its export in the cache for the server
+        write_text(self._pointer, run.name + "\n")
+
+    def segmenter(self, original: bool = False) -> Segmenter:
+        root = self.bundle.root if original else self.root
+        if root not in self._segmenters:
+            self._segmenters = {key: kept for key, kept in self._segmenters.items() if key == self.bundle.root}
+            self._segmenters[root] = Segmenter(root)
+        return self._segmenters[root]
+
+    def newest_run(self) -> Path | None:
+        return max((path for path in self.runs.glob("*") if path.is_dir()), default=None)
+
+    def statistics(self) -> dict[str, Any]:
+        """The newest run's progress, under the names that Slicer's plugin reads."""
+        if (run := self.newest_run()) is None:
+            return {}
+        with suppress(FileNotFoundError):  # it has not finished an epoch
+            record, best = json.loads((run / "run.json").read_bytes()), {"f1": 0.0, "epoch": 0}
+            best = record["best"] or best
+            return {
+                "run": run.name,
+                "served": run == self.root,
+                "epoch": len(record["history"]),
+                "total_epochs": record["epochs"],
+                "loss": record["history"][-1]["loss"],
+                "best_metric": best["f1"],
+                "best_metric_epoch": best["epoch"],
+                "updated": (run / "run.json").stat().st_mtime,
+            }
+        return {}

@@ -1,0 +1,48 @@
+"""``monai-vessel measure``"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from monai_vessel.cli.messages import BAD_USAGE, FAILED, reported, say, say_trouble, with_progress
+
+
+def measure(
+    masks: Annotated[list[Path], typer.Argument(metavar="MASK", help="Vessel masks, or folders of them.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.csv", dir_okay=False, help="The table.")],
+    fov: Annotated[Path | None, typer.Option(metavar="DIR", help="A mask of the field of view for each.")] = None,
+    mm_per_px: Annotated[float | None, typer.Option(help="The size of a pixel on the retina.")] = None,
+    segments: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", dir_okay=False, help="Also write a row for each vessel segment.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace other files in the way.")] = False,
+) -> None:
+    """Write a table of vessel measurements, with a row for each mask."""
+    from monai_vessel.cohort.measuring import MaskSet
+    from monai_vessel.cohort.rows import check_replaceable, write_measurements, write_segments
+
+    if segments and segments.resolve() == output.resolve():
+        raise typer.BadParameter("--segments needs a file of its own.")
+    with reported(BAD_USAGE):
+        mask_set = MaskSet(masks, fov, mm_per_px)
+        for table in filter(None, (output, segments)):
+            check_replaceable(table, overwrite)
+    rows = []
+
+    def measured() -> Iterator[tuple[str, list[dict[str, Any]]]]:
+        for row, found in with_progress(mask_set.measure(segments is not None), "Measuring", len(mask_set.places)):
+            say_trouble(row["file"], row)
+            rows.append(row)
+            yield row["file"], found
+
+    with reported(FAILED):
+        if segments:
+            write_segments(segments, measured())
+        else:
+            list(measured())
+        write_measurements(output, rows)
+    failed = sum(row["status"] == "failed" for row in rows)
+    say(f"{len(rows) - failed} measured, {failed} failed. Table: {output}")
+    raise typer.Exit(FAILED if failed else 0)

@@ -1,0 +1,62 @@
+"""Choose the working scale where the FOV does not tell it: in ultra-wide-field photographs and mosaics."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from monai_vessel.imaging.fov import Points
+from monai_vessel.imaging.frame import Frame, resize
+
+_USUAL = 380.0  # px across an ordinary FOV at which a ridge filter of _SIGMA answers most
+_SIGMA = 1.2
+_SCALES = 2 ** (np.arange(-2, 7) / 2)
+_ORDINARY = 1.6  # ordinary photographs reach about 1.4
+
+
+def is_round(outline: Points) -> bool:
+    """Whether a quarter of the smallest circle around a convex outline runs along it."""
+    centre, radius = cv2.minEnclosingCircle(outline.astype(np.float32))
+    following = np.roll(outline, -1, axis=0)
+    on_circle = np.hypot(*((outline + following) / 2 - centre).T) > 0.975 * radius
+    return bool(np.hypot(*(following - outline).T)[on_circle].sum() > np.pi / 2 * radius)
+
+
+def _ridge_strength(brightness: NDArray[np.float32]) -> float:
+    """How strongly the clearest dark lines of about two ``_SIGMA`` across stand out."""
+    smooth = cv2.GaussianBlur(brightness, (0, 0), _SIGMA)
+    xx, yy, xy = (cv2.Sobel(smooth, cv2.CV_32F, *orders) for orders in ((2, 0), (0, 2), (1, 1)))
+    mean, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
+    slope = cv2.magnitude(cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1)) / 2
+    return float(np.percentile(mean + spread - np.abs(mean - spread) - slope, 99))  # a line: no spot, and no edge
+
+
+def vessel_scale(photograph: NDArray[np.uint8], frame: Frame) -> float:
+    """How many times thinner the main vessels are, for the FOV's size, than in an ordinary photograph.
+
+    It looks at the middle of the FOV, away from eyelids and lashes, and takes the scale at which lines stand out most.
+    """
+    top, left, rows, columns = frame.box
+    middle = photograph[
+        top + rows // 6 : top + rows - rows // 6, left + columns // 6 : left + columns - columns // 6, 1
+    ]
+    zooms = _SCALES * _USUAL / (2 * cv2.minEnclosingCircle(frame.outline.astype(np.float32))[1])
+    shapes = [(round(len(middle) * zoom), round(middle.shape[1] * zoom)) for zoom in zooms]
+    strengths = [
+        _ridge_strength(np.log(resize(middle, shape).astype(np.float32) + 10))
+        if min(shape) > 16 and zoom < 1.5
+        else 0.0
+        for shape, zoom in zip(shapes, zooms, strict=True)
+    ]
+    favoured = strengths * _SCALES**0.45  # or the macula and the shadows of large lesions pass for wide vessels
+    if favoured.max() <= 0:
+        return 1.0
+    weights = np.clip(favoured / favoured.max() - 0.85, 0, None)  # the peak is broad
+    return float(np.exp(np.average(np.log(_SCALES), weights=weights)))
+
+
+def automatic_scale(photograph: NDArray[np.uint8], frame: Frame) -> float:
+    """1 for a round FOV, and for any other whose vessels are not unusually thin; else its :func:`vessel_scale`."""
+    if is_round(frame.outline):
+        return 1.0
+    scale = vessel_scale(photograph, frame)
+    return 1.0 if scale < _ORDINARY else min(scale, 4.0)

@@ -1,0 +1,103 @@
+"""Show a training patch as another camera would have seen it."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from monai.config import KeysCollection
+from monai.transforms import MapTransform, Randomizable
+from numpy.typing import NDArray
+
+from monai_vessel.transforms.bridge import Item
+
+Patch = NDArray[np.float32]
+_SHEET = 512  # px; textures are cut from sheets of noise that are made once
+
+
+class RandAppearanced(Randomizable, MapTransform):
+    """Change the eye and the camera of (3, X, Y) patches of local contrast. Vessels stay where they are.
+
+    In turn, and each at random: exudates, haemorrhages and the choroid's pattern; colour, down to red-free; uneven
+    contrast; blur or sharpening; noise; JPEG's blocks or a palette's bands. What is 0, outside the FOV, stays 0.
+
+    Args:
+        keys: the patches, of at most 256 px.
+        disease: the probability of each kind of lesion and pattern.
+        camera: the probability of each fault of the camera.
+    """
+
+    def __init__(self, keys: KeysCollection, *, disease: float = 0.2, camera: float = 0.25) -> None:
+        MapTransform.__init__(self, keys)
+        self.disease = disease
+        self.camera = camera
+        self.white = np.random.default_rng(0).standard_normal((_SHEET, _SHEET, 3), np.float32)
+        smooth = [cv2.GaussianBlur(self.white[..., 0], (0, 0), sigma) for sigma in (1.5, 2.5, 4, 7, 12, 20)]
+        self.sheets = [sheet / sheet.std() for sheet in smooth]
+
+    def _cut(self, sheet: Patch, like: Patch) -> Patch:
+        rows, columns = like.shape[:2]
+        top, left = self.R.randint(_SHEET - rows), self.R.randint(_SHEET - columns)
+        return sheet[top : top + rows, left : left + columns]
+
+    def _noise(self, like: Patch, finest: int, coarsest: int) -> Patch:
+        return self._cut(self.sheets[self.R.randint(finest, coarsest + 1)], like)
+
+    def _tinted(self, plane: Patch, colour: tuple[float, float, float]) -> Patch:
+        return np.asarray(cv2.merge([plane * (value * self.R.uniform(0.7, 1.3)) for value in colour]))
+
+    def _lesions(self, patch: Patch, colour: tuple[float, float, float]) -> Patch:
+        """Clusters of ragged spots, from specks to blots."""
+        field = self._noise(patch, 0, 4) + 0.25 * self._noise(patch, 0, 1) + 0.6 * self._noise(patch, 4, 5)
+        cover = np.clip((field - self.R.uniform(1.2, 2.4)) * self.R.uniform(1, 3), 0, 1)
+        return self._tinted(cover * self.R.uniform(0.8, 4), colour)
+
+    def _choroid(self, patch: Patch) -> Patch:
+        """Broad, bright, winding bands. The dark gaps between them are easily taken for vessels."""
+        bands = 1 / (1 + np.square(self._noise(patch, 2, 4) * self.R.uniform(1, 3)))
+        return self._tinted(cv2.blur(bands - bands.mean(), (3, 3)) * self.R.uniform(0.5, 2), (1.2, 0.8, 0.4))
+
+    def _colour(self) -> NDArray[np.float64]:
+        if self.R.rand() < self.camera / 2:  # one channel: red-free, or a grey copy
+            red = self.R.choice([0, 0.45])
+            return np.tile([red, 1 - red / 2, 0], (3, 1))
+        leak = self.R.uniform(0, 1, 2) ** 2 * [0.6, 0.9]
+        mixing = np.array([[1 - leak[0], leak[0], 0], [0, 1, 0], [0, leak[1], 1 - leak[1]]])
+        return mixing * [[self.R.uniform(0.3, 1.5)], [1], [self.R.uniform(0.1, 1.3)]]
+
+    def _saved(self, patch: Patch) -> Patch:
+        per_unit = self.R.uniform(4, 12)  # 8-bit levels
+        levels = cv2.convertScaleAbs(patch, alpha=per_unit, beta=128)
+        if self.R.rand() < 0.25:
+            step = self.R.randint(2, 5)
+            levels = levels // step * step + step // 2
+        else:
+            file = cv2.imencode(".jpg", levels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, self.R.randint(50, 95)])[1]
+            levels = cv2.imdecode(file, cv2.IMREAD_COLOR)[..., ::-1]
+        return np.asarray((levels.astype(np.float32) - 128) / per_unit)
+
+    def _change(self, patch: Patch) -> Patch:
+        inside = ((patch[..., 0] != 0) | (patch[..., 1] != 0)).view(np.uint8)
+        for colour in ((0.5, 1.2, 0.6), (-0.35, -0.7, -0.45)):
+            if self.R.rand() < self.disease:
+                patch += self._lesions(patch, colour)
+        if self.R.rand() < self.disease:
+            patch += self._choroid(patch)
+        patch = cv2.transform(patch, self._colour() * np.exp(self.R.uniform(-0.4, 0.4)))
+        if self.R.rand() < self.camera:
+            patch *= cv2.merge([np.exp(0.3 * self._noise(patch, 5, 5))] * 3)
+            patch += self._tinted(self._noise(patch, 4, 5), (0.3, 0.3, 0.3))
+        if (draw := self.R.rand()) < self.camera:
+            patch = cv2.GaussianBlur(patch, (0, 0), self.R.uniform(0.5, 1.6))
+        elif draw < 1.5 * self.camera:
+            patch += self.R.uniform(0.3, 1.2) * (patch - cv2.GaussianBlur(patch, (0, 0), 1.2))
+        if self.R.rand() < 1.5 * self.camera:
+            grain = cv2.GaussianBlur(self._cut(self.white, patch), (3, 3), self.R.uniform(0.3, 1))
+            patch += cv2.transform(grain, (np.diag(self.R.uniform(0, 0.5, 3)) + self.R.uniform(0, 0.2)) * self.R.rand())
+        patch = np.clip(patch, -8, 8)
+        return np.asarray(cv2.copyTo(self._saved(patch) if self.R.rand() < self.camera else patch, inside))
+
+    def __call__(self, data: Item) -> dict[Hashable, Any]:
+        patches = {key: self._change(cv2.merge(list(data[key].numpy()))) for key in self.key_iterator(data)}
+        return {**data, **{key: torch.from_numpy(patch).permute(2, 0, 1) for key, patch in patches.items()}}

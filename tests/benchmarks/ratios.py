@@ -1,0 +1,140 @@
+"""Every ratio of docs/performance.md, side by side: python -m tests.benchmarks.ratios --help"""
+
+import argparse
+import logging
+import os
+import shlex
+import subprocess
+import sys
+import time
+import warnings
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from monai_vessel import Segmenter
+from monai_vessel.data import find_cases, for_scoring, for_training
+from monai_vessel.imaging import read_label, read_photograph
+from tests.benchmarks.timing import side_by_side
+from tests.helpers import dice
+
+SEGMENT = f"{shlex.quote(sys.executable)} -m monai_vessel segment {{input}} -o {{output}} --device cpu"
+HELD_OUT = ["13l", "13r", "14l", "14r", "15_dr", "15_g", "15_h", "fives/3_a", "fives/4_a", "fives/5_a"]
+
+
+def run(command, **fields):
+    """The seconds and the peak megabytes of a command."""
+    line, start = [word.format(**fields) for word in shlex.split(command)], time.perf_counter()
+    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    assert process.returncode == 0, line
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def run_on(command, photographs, count):
+    with TemporaryDirectory() as folder, TemporaryDirectory() as output:
+        for number, path in zip(range(count), cycle(photographs)):
+            Path(folder, f"{number}{path.suffix}").symlink_to(path.resolve())
+        return run(command, input=folder, output=output)
+
+
+def warm_seconds(command, photographs, count):
+    """Seconds a photograph, less the process's start: a run on count + 1 less a run on one."""
+    one = min(run_on(command, photographs, 1)[0] for _ in range(2))
+    return (run_on(command, photographs, count + 1)[0] - one) / count
+
+
+def photographs(folder):
+    return [case.image for case in find_cases(folder)]
+
+
+def peer(options):
+    for name, folder, count in (("DRIVE", options.drive, 12), ("HRF", options.data / "HRF", 5)):
+        ours = warm_seconds(SEGMENT, photographs(folder), 5 * count)
+        print(f"{name}: general takes {ours:.3f} s a photograph")
+        for command in options.peer:
+            theirs = warm_seconds(command, photographs(folder), count)
+            print(f"  {theirs / ours:.1f}x: {theirs:.2f} s for {command}")
+
+
+def start(options):
+    ours, torch = side_by_side(
+        partial(run_on, SEGMENT, photographs(options.drive), 1), partial(run, f"{sys.executable} -c 'import torch'")
+    )
+    print(f"a whole process on one photograph: {ours:.2f} s, {ours / torch:.2f} of importing torch ({torch:.2f} s)")
+
+
+def memory(options):
+    # Without this, a child's peak would count from this process's own.
+    launcher = f"{sys.executable} -S -c 'import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))' "
+    for count in (100, 1000):
+        seconds, peak = run_on(launcher + SEGMENT, photographs(options.data / "HRF"), count)
+        print(f"{count} HRF photographs: {peak:.0f} MB at the peak, {seconds:.0f} s")
+
+
+def tiles(options):
+    import torch
+    from monai.inferers import SlidingWindowInferer
+
+    cases = for_training(find_cases(options.data), "all", validation=HELD_OUT)[1][::2]
+    for name in ("efdg", "gcc"):
+        segmenter, results = Segmenter(name, device="cpu"), []
+        network, pipeline = segmenter.bundle.network(), segmenter.pipeline
+
+        @torch.no_grad()
+        def plain(photograph, network=network, pipeline=pipeline):
+            picture, _, frame = pipeline.prepare(photograph)
+            logits = SlidingWindowInferer(48, 16, 0.5)(torch.from_numpy(picture.T.copy())[None, None], network)
+            return frame.restore(logits.sigmoid()[0, 0].numpy().T.copy()) >= pipeline.threshold
+
+        for case in cases:
+            photograph, label, times = read_photograph(case.image), read_label(case.label), [time.perf_counter()]
+            for method in (lambda pixels, ours=segmenter: ours(pixels).mask, plain):
+                results.append((dice(method(photograph), label), time.perf_counter() - times[-1]))
+                times.append(time.perf_counter())
+        (f1, ours), (plain_f1, theirs) = np.reshape(results, (-1, 2, 2)).mean(axis=0)
+        print(f"{name}: {theirs / ours:.1f}x, {ours:.2f} s against {theirs:.2f} s; F1 {f1:.4f} against {plain_f1:.4f}")
+
+
+def training(options):
+    from tests.benchmarks.training import bundle_step, plain_step
+
+    for name, steps in (("general", 20), ("efdg", 4), ("gcc", 8)):
+        ours, batch = bundle_step(name, options.drive, steps)
+        print(f"{name}: {batch / ours:.0f} patches a second, {ours:.3f} s a step")
+        for patches in (1, 4):
+            theirs = plain_step(name, for_scoring(find_cases(options.drive), part="validation"), patches, 4)
+            print(f"  {theirs / ours:.1f}x plain MONAI with {patches} patch(es) from each augmented photograph")
+        if name == "general" and options.peer_training:
+            few, more = (run(options.peer_training, steps=count)[0] for count in (1, 4))
+            theirs, own = 4000 * (more - few) / 3 / 60, 12_000 * ours / 60
+            print(f"  the DRIVE recipe: {theirs / own:.1f}x, {own:.0f} min against the peer's {theirs:.0f} min")
+
+
+def measuring(options):
+    from monai_vessel.morphometry.quality import assess
+
+    for folder in (options.drive, options.data / "CHASE_DB1", options.data / "HRF"):
+        segmenter, path = Segmenter(device="cpu"), photographs(folder)[-1]
+        seen = segmenter(path)
+        measure = partial(assess, seen.photograph, seen.probability, seen.mask, seen.fov)
+        ours, segmenting = side_by_side(measure, partial(segmenter, path))
+        print(f"{seen.mask.size / 1e6:.1f} megapixels: measuring {ours:.3f} s, segmenting {segmenting:.3f} s")
+
+
+if __name__ == "__main__":
+    sections = {section.__name__: section for section in (peer, start, memory, tiles, training, measuring)}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--drive", type=Path, required=True)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of CHASE_DB1, HRF and FIVES")
+    parser.add_argument("--peer", action="append", default=[], help="a command that segments {input} into {output}")
+    parser.add_argument("--peer-training", help="a command that takes {steps} of the peer's training")
+    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    for section in arguments.only:
+        sections[section](arguments)

@@ -1,0 +1,57 @@
+"""Seconds a training step, data included: a bundle's own, and the same network as MONAI's tutorials would train it."""
+
+import time
+from itertools import islice
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+from ignite.engine import Events
+from monai import transforms
+from monai.bundle import ConfigWorkflow
+from monai.data import CacheDataset, DataLoader
+from monai.losses import DiceCELoss
+
+from monai_vessel import transforms as ours
+from monai_vessel.inference.bundle import Bundle
+
+BOTH = ["image", "label"]
+
+
+def bundle_step(name, folder, steps):
+    root, times = Bundle(name).root, []
+    with TemporaryDirectory() as runs:
+        settings = {"bundle_root": str(root), "dataset_dir": str(folder), "output_dir": runs, "device": "cpu"}
+        workflow = ConfigWorkflow(str(root / "configs" / "train.json"), logging_file=False, **settings)
+        workflow.initialize()
+        trainer = workflow.trainer
+        trainer.add_event_handler(Events.ITERATION_COMPLETED, lambda: times.append(time.perf_counter()))
+        trainer.add_event_handler(Events.ITERATION_COMPLETED(once=steps + 2), trainer.interrupt)
+        trainer.run()
+    return float(np.median(np.diff(times[1:]))), trainer.data_loader.batch_size
+
+
+def plain_step(name, cases, patches, steps):
+    bundle = Bundle(name)
+    settings, network = bundle.config("train"), bundle.network().train()
+    size = settings["patch_size"] if isinstance(settings["patch_size"], int) else bundle.pipeline.tile
+    augment = [
+        *(ours.LoadImageRGBd("image"), ours.LoadMaskd("label"), ours.EnsureFundusLayoutd(BOTH)),
+        ours.PrepareFundusd(BOTH, bundle.pipeline),
+        transforms.RandFlipd(BOTH, 0.5, 0),
+        transforms.Rand2DElasticd(BOTH, 24, (0, 1), 1.0, rotate_range=np.pi, scale_range=0.3, padding_mode="zeros"),
+        transforms.RandGaussianSmoothd("image", prob=0.25),
+        transforms.RandScaleIntensityd("image", 0.3, 1.0),
+        transforms.RandShiftIntensityd("image", 0.5, prob=1.0),
+        transforms.RandGaussianNoised("image", 0.3),
+        transforms.RandSpatialCropSamplesd(BOTH, size, patches),
+    ]
+    dataset = CacheDataset([case.as_item() for case in cases], transforms.Compose(augment), progress=False)
+    loader = DataLoader(dataset, batch_size=settings["batch_size"] // patches, sampler=[*range(len(cases))] * 100)
+    optimizer, loss, times = torch.optim.AdamW(network.parameters()), DiceCELoss(sigmoid=True, batch=True), []
+    for batch in islice(loader, steps + 1):
+        optimizer.zero_grad()
+        loss(network(batch["image"]), batch["label"]).backward()
+        optimizer.step()
+        times.append(time.perf_counter())
+    return float(np.median(np.diff(times)))

@@ -1,0 +1,67 @@
+"""The application in the real App SDK. It needs the `deploy` extra and dicom3tools."""
+
+import subprocess
+
+import numpy as np
+import pydicom
+import pytest
+
+from monai_vessel import Segmenter
+from monai_vessel.inference.bundle import shipped_bundles
+from tests.dicom import NAME, NUMBER, STUDY, mask_in_seg, photograph_file
+from tests.helpers import ROOT, dice, python
+
+
+def deploy(*arguments):
+    return python("-m", "monai_vessel.apps.deploy", *arguments)
+
+
+@pytest.fixture(scope="module")
+def study(photograph, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deploy") / f"Müller_{NUMBER}"
+    sources = [
+        photograph_file(folder / f"{NUMBER}_right", photograph[:, :-1]),
+        photograph_file(folder / "sub" / "left.dcm", photograph[:-1, :0:-1], 2, "L", PixelSpacing=[0.018, 0.018]),
+    ]
+    photograph_file(folder / "ct.dcm", photograph, 3, SOPClassUID=pydicom.uid.CTImageStorage, Modality="CT")
+    photograph_file(folder / "fa.dcm", photograph, 4, ImageType=["ORIGINAL", "PRIMARY", "", "FA"])
+    cut = photograph_file(folder / f"{NUMBER}_cut.dcm", photograph, 5)
+    cut.write_bytes(cut.read_bytes()[:-5000])
+    (folder / f"{NUMBER}.txt").write_text("notes")
+    return sources, folder.with_name("out"), deploy("-i", folder, "-o", folder.with_name("out"), "-l", "DEBUG")
+
+
+def test_each_photograph_gets_a_valid_seg_with_the_mask_of_segment(study):
+    sources, out, result = study
+    segs = {pydicom.dcmread(path).ImageLaterality: path for path in out.glob("*")}
+    assert len(list(out.glob("*"))) == 2, result.stderr
+    for source, side in zip(sources, "RL", strict=True):
+        assert dice(mask_in_seg(segs[side], source), Segmenter()(source).mask) == 1
+        verdict = subprocess.run(["dciodvfy", segs[side]], capture_output=True, text=True, errors="replace").stderr
+        assert "Segmentation" in verdict.splitlines()
+        assert "Error" not in verdict
+
+
+def test_the_rest_is_passed_over_or_fails_in_words_that_name_no_patient(study):
+    result = study[2]
+    log = result.stdout + result.stderr
+    assert result.returncode == 1
+    for message in ("series 3, CT Image Storage", "series 4, an angiogram", "series 5, instance 1: the file is trunc"):
+        assert message in log
+    for secret in (*NAME.split("^"), NUMBER, STUDY):
+        assert secret not in log
+
+
+def test_a_packaged_model_and_a_second_run(study, small_bundle, tmp_path):
+    for _ in range(2):
+        assert deploy("-i", study[0][0], "-o", tmp_path, "-m", small_bundle.parent).returncode == 0
+    (seg,) = tmp_path.iterdir()
+    assert dice(mask_in_seg(seg, study[0][0]), Segmenter(small_bundle)(study[0][0]).mask) == 1
+
+
+def test_the_bundles_run_in_the_stock_operator_from_any_folder(photograph, tmp_path):
+    np.save(tmp_path / "photograph.npy", photograph)
+    result = python(ROOT / "tests" / "hosts" / "stock_operator.py", *shipped_bundles().values(), cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    for name in shipped_bundles():
+        assert dice(np.load(tmp_path / f"{name}.npy"), Segmenter(name)(photograph).mask) > 0.99

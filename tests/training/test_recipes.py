@@ -1,0 +1,58 @@
+"""Every recipe, for a few steps, on synthetic photographs that are named as its set's are."""
+
+import gzip
+import io
+import json
+
+import pytest
+from monai.bundle import run
+from PIL import Image
+
+from monai_vessel import Segmenter
+from monai_vessel.data import public_set, synthetic_fundus
+from monai_vessel.errors import user_error
+from monai_vessel.inference.bundle import shipped_recipes
+from tests.helpers import run_bundle
+from tests.layouts import LAYOUTS, touch
+
+BENCHMARKS = [name for name in shipped_recipes() if "_" in name]
+
+
+@pytest.fixture(scope="module")
+def sets(tmp_path_factory):
+    folder, eye = tmp_path_factory.mktemp("sets"), synthetic_fundus(0, (96, 104))
+    for name in ("drive", "stare", "chase"):
+        for path in (touch(folder / name, [file]) / file for file in LAYOUTS[name]):
+            is_label = any(mark in path.name for mark in ("manual", ".ah", ".vk", "HO"))
+            pixels = eye.label if is_label else eye.fov if "mask" in path.name else eye.photograph
+            Image.fromarray(pixels).save(file := io.BytesIO(), Image.registered_extensions().get(path.suffix, "PPM"))
+            path.write_bytes(gzip.compress(file.getvalue()) if path.suffix == ".gz" else file.getvalue())
+    return folder
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("overlay", [[], ["train_paper"]], ids=["own", "paper"])
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_a_recipe_trains_on_its_papers_split_alone(name, overlay, sets, tmp_path):
+    root, (paper, data_set) = shipped_recipes()[name], name.split("_")
+    quick = {"epochs": 2, "steps_per_epoch": 1, "batch_size": 2, "pipeline#diameter": 96, "pipeline#flips": False}
+    configs = [str(root / "configs" / f"{file}.json") for file in ("train", *overlay)]
+    run(
+        "training", config_file=configs, bundle_root=str(root), dataset_dir=str(sets), output_dir=str(tmp_path), **quick
+    )
+    (folder,) = tmp_path.iterdir()
+    record, split = json.loads((folder / "run.json").read_text()), public_set(data_set).splits[paper]
+    assert (record["demo"], record["started_from"], len(record["history"])) == (False, None, 2)
+    for part, paths in record["split"].items():
+        assert all(key in path.lower().rpartition("/")[2] for key, path in zip(split[part].split(), paths, strict=True))
+    assert Segmenter(folder).pipeline.channels == (1 if overlay else 3)
+
+
+@pytest.mark.parametrize(("name", "advice"), [("gcc_drive", "grand-challenge"), ("efdg_stare", "download stare")])
+@pytest.mark.parametrize("verb", ["training", "evaluation"])
+def test_without_its_data_a_bundle_says_where_to_get_it(name, advice, verb, labelled, tmp_path):
+    root = shipped_recipes()[name]
+    for data in ({}, {"dataset_dir": labelled}):
+        with pytest.raises(RuntimeError) as caught:
+            run_bundle(verb, root, bundle_root=root, output_dir=tmp_path, **data)
+        assert advice in str(user_error(caught.value))
