@@ -7,7 +7,7 @@ from tests.helpers import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("bundles/*/docs/README.md"))]
 
 
-@pytest.mark.parametrize("name", ["segmenting", "transforms", "evaluation"])
+@pytest.mark.parametrize("name", ["segmenting", "transforms", "evaluation", "measuring"])
 def test_examples_run(name, capsys):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / f"{name}.md").read_text("utf-8"), re.DOTALL)
     exec(example, {})

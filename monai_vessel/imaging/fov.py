@@ -52,9 +52,8 @@ def fill_outline(outline: Points, shape: tuple[int, int]) -> NDArray[np.bool_]:
 
 def outline_of(mask: NDArray[np.bool_]) -> Points:
     """The convex hull of a mask, as (x, y) points."""
-    contours = cv2.findContours(np.ascontiguousarray(mask).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[
-        0
-    ]
+    levels = np.ascontiguousarray(mask).view(np.uint8)
+    contours = cv2.findContours(levels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     if not contours:
         raise VesselError("no retina found: the field of view is empty")
     return cv2.convexHull(np.concatenate(contours))[:, 0].astype(np.float64)

@@ -37,9 +37,7 @@ def export_onnx(bundle: Bundle) -> bytes:
         torch.onnx.register_custom_op_symbolic(_ATTENTION, _fused_attention, _OPSET)
     try:
         with warnings.catch_warnings(), torch.no_grad():
-            warnings.simplefilter(
-                "ignore"
-            )  # the tracing exporter is deprecated, and many times faster than its successor
+            warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but far faster than its successor
             names: dict[str, Any] = {"input_names": ["image"], "output_names": ["pred"]}
             torch.onnx.export(network, (tiles,), file, dynamo=False, opset_version=_OPSET, **names)  # type: ignore[arg-type]
     finally:

@@ -14,7 +14,7 @@ from monai_vessel.morphometry.measures import measure
 _DIAMETER = 512
 SIGNALS = ("brightness", "vessel_contrast", "sharpness", "confidence")
 FLAGS = {
-    "dark": ("brightness", 0.05),
+    "dark": ("brightness", 0.075),
     "washed out": ("vessel_contrast", 0.04),
     "blurred": ("sharpness", 0.34),
     "uncertain": ("confidence", 0.8),
@@ -53,7 +53,8 @@ def _shows_retina(values: dict[str, Any], mask: NDArray[np.bool_], fov: NDArray[
     if is_round(outline_of(fov)):
         return True
     areas = cv2.connectedComponentsWithStats(np.ascontiguousarray(mask).view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
-    return bool(values["vessel_contrast"] < 0.35 and areas.max() > 0.2 * areas.sum())
+    are_lines = values["sharpness"] < 0.9  # a blur leaves some of a line's darkness, and none of an edge's
+    return bool(are_lines and values["vessel_contrast"] < 0.35 and areas.max() > 0.2 * areas.sum())
 
 
 def assess(

@@ -104,7 +104,7 @@ def areas(counts: NDArray[Any]) -> dict[str, Floats]:
 def best_threshold(counts: NDArray[Any]) -> tuple[float, float]:
     """The threshold, in steps of 0.001, that gives the highest F1, and that F1. Of equals, the nearest to 0.5."""
     thresholds = np.array(sorted(range(1, 1000), key=lambda step: abs(step - 500))) / 1000
-    fp, tp = counts[:, ::-1].cumsum(axis=1)[:, ::-1][:, _bin(thresholds)]
-    negatives, positives = counts.sum(axis=1)
+    at_least = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
+    (fp, tp), (negatives, positives) = at_least[:, _bin(thresholds)], at_least[:, 0]
     f1 = confusion_scores(np.column_stack([tp, fp, positives - tp, negatives - fp]))["f1"]
     return float(thresholds[f1.argmax()]), float(f1.max())

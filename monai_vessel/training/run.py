@@ -112,6 +112,8 @@ class Run:
         if trainer.scaler and state["scaler"]:
             trainer.scaler.load_state_dict(state["scaler"])
         self.record = state["record"]
+        if self.is_writer:
+            self.folder.save_checkpoint(state)  # a kill may have come between the checkpoint and run.json
         trainer.state.epoch = len(self.record["history"])
         trainer.state.iteration = trainer.state.epoch * trainer.state.epoch_length
         if trainer.state.epoch >= trainer.state.max_epochs or self._has_stalled():

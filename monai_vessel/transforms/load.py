@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from monai.config import DtypeLike, KeysCollection
@@ -13,9 +14,9 @@ from monai_vessel.imaging import read_photograph
 from monai_vessel.imaging.decode import StrPath
 
 
-def loaded(pixels: NDArray[Any], path: StrPath, dtype: DtypeLike) -> torch.Tensor:
-    """(rows, columns, channels) pixels as MONAI's loaders give them: (X, Y, C), with the file's name."""
-    tensor = torch.from_numpy(np.array(pixels.swapaxes(0, 1), dtype, order="C"))
+def loaded(pixels: NDArray[np.uint8 | np.bool_], path: StrPath, dtype: DtypeLike) -> torch.Tensor:
+    """(rows, columns, channels) bytes as MONAI's loaders give them: (X, Y, C), with the file's name."""
+    tensor = torch.from_numpy(np.atleast_3d(cv2.transpose(pixels.view(np.uint8))).astype(dtype, copy=False))
     meta = {"filename_or_obj": str(path), "spatial_shape": np.array(tensor.shape[:2]), "original_channel_dim": -1}
     return MetaTensor.ensure_torch_and_prune_meta(tensor, meta)
 

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from monai.config import KeysCollection, NdarrayOrTensor
@@ -29,8 +30,11 @@ class PrepareFundus(Framing):
         self.pipeline = pipeline or Pipeline()
 
     def prepare(self, img: NdarrayOrTensor) -> Prepared:
+        pixels = to_array(img)
+        if pixels.dtype == np.uint8 and pixels.shape[2] == 3:  # NumPy takes several times as long to reorder it
+            pixels = cv2.transpose(cv2.merge(list(pixels.T)))
         with named_errors(source_of(img)):
-            return self.pipeline.prepare(as_photograph(to_array(img)))
+            return self.pipeline.prepare(as_photograph(pixels))
 
     def __call__(self, img: NdarrayOrTensor) -> torch.Tensor:
         prepared = self.prepare(img)

@@ -1,4 +1,4 @@
-"""F1 and quality flags on degraded copies of labelled photographs: python -m tests.benchmarks.quality DATA_SET SPLIT"""
+"""F1 and quality flags on degraded copies of labelled photographs: python -m tests.benchmarks.quality DATA_SET SPLIT [PART]"""
 
 import sys
 
@@ -12,7 +12,7 @@ from tests.degradations import DEGRADATIONS
 from tests.helpers import dice
 
 if __name__ == "__main__":
-    segmenter, cases = Segmenter(), for_scoring(find_cases(sys.argv[1]), sys.argv[2])
+    segmenter, cases = Segmenter(), for_scoring(find_cases(sys.argv[1]), *sys.argv[2:])
     pictures = [(read_photograph(case.image), read_label(case.label)) for case in cases]
     for name, degrade in DEGRADATIONS.items():
         scores, flagged = [], 0

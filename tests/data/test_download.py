@@ -1,6 +1,8 @@
 import hashlib
 import shutil
+import tarfile
 import threading
+import zipfile
 from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -46,6 +48,17 @@ def test_a_wrong_or_missing_archive_leaves_nothing(harm, cause, site, tmp_path):
     with pytest.raises(VesselError, match=cause):
         download(known, tmp_path / "data")
     assert not list((tmp_path / "data").iterdir())
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar"])
+def test_an_archive_unpacks_only_inside_its_folder(kind, tmp_path):
+    archive, member = touch(tmp_path / "data", [f"set.{kind}"]) / f"set.{kind}", touch(tmp_path, ["a"]) / "a"
+    with (zipfile.ZipFile if kind == "zip" else tarfile.open)(archive, "w") as packed:
+        (packed.write if kind == "zip" else packed.add)(member, "../escaped")
+    entry = {"url": archive.as_uri(), "sha256": hashlib.sha256(archive.read_bytes()).hexdigest()}
+    with pytest.raises(VesselError, match="Unsafe path"):
+        download(replace(public_set("chase"), archives=[entry]), archive.parent)
+    assert not list(tmp_path.rglob("escaped"))
 
 
 def test_drive_gets_instructions():

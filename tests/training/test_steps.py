@@ -92,12 +92,12 @@ def test_muon_fits_a_convolution_and_resumes_exactly():
         torch.manual_seed(1)
         student = torch.nn.Conv2d(2, 8, 3)
         optimizer = Muon(student.parameters(), 0.02, 0)
-        for step in range(80):
+        for step in range(160):
             if is_resumed and step == 40:
                 state, optimizer = optimizer.state_dict(), Muon(student.parameters(), 0.02, 0)
                 optimizer.load_state_dict(state)
             for group in optimizer.param_groups:
-                group["lr"] = 0.04 * (1 - step / 80)
+                group["lr"] = 0.04 * (1 - step / 160)
             optimizer.zero_grad()
             (loss := (student(inputs) - teacher(inputs)).square().mean()).backward()
             optimizer.step()
