@@ -1,5 +1,12 @@
 """The file names of the public sets, as their archives unpack."""
 
+import gzip
+import io
+
+from PIL import Image
+
+from monai_vessel.data import synthetic_fundus
+
 STARE = [1, 2, 3, 4, 5, 44, 77, 81, 82, 139, 162, 163, 235, 236, 239, 240, 255, 291, 319, 324]
 DRIVE = {"test": range(1, 21), "training": range(21, 41)}
 
@@ -32,4 +39,15 @@ def touch(folder, names):
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).touch()
+    return folder
+
+
+def fill(folder, name):
+    """A whole set, in which every photograph is the same small synthetic one."""
+    eye = synthetic_fundus(0, (96, 104))
+    for path in (touch(folder, [file]) / file for file in LAYOUTS[name]):
+        is_label = any(mark in path.name for mark in ("manual", ".ah", ".vk", "HO"))
+        pixels = eye.label if is_label else eye.fov if "mask" in path.name else eye.photograph
+        Image.fromarray(pixels).save(file := io.BytesIO(), Image.registered_extensions().get(path.suffix, "PPM"))
+        path.write_bytes(gzip.compress(file.getvalue()) if path.suffix == ".gz" else file.getvalue())
     return folder

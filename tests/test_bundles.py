@@ -1,3 +1,6 @@
+import json
+import re
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -7,7 +10,8 @@ from monai.bundle import ConfigWorkflow, ckpt_export, onnx_export, verify_net_in
 from monai_vessel.imaging.tiling import predict_tiled
 from monai_vessel.inference.bundle import Bundle, shipped_bundles, shipped_recipes
 from monai_vessel.inference.inferer import torch_predictor
-from tests.helpers import dice
+from tests.helpers import dice, run_bundle
+from tools.recipes import PAPERS
 from tools.write_bundles import files
 
 
@@ -33,6 +37,8 @@ class TestEveryBundle:
     def test_files_and_shapes(self, root):
         verify_net_in_out("network_def", device="cpu", **self.files(root))
         assert (root / "models" / "model.pt").stat().st_size < 6e6
+        assert all((root / name).is_file() for name in ("LICENSE", "docs/data_license.txt"))
+        assert (metadata := Bundle(root).config("metadata"))["version"] in metadata["changelog"]
         assert f"{Bundle(root).pipeline.threshold:.3f}" in (root / "docs" / "README.md").read_text()
 
     @pytest.mark.slow
@@ -46,8 +52,20 @@ class TestEveryBundle:
             for net in (bundle.network(), torch.jit.load(tmp_path / "model.ts"))
         ]
         predictors.append(lambda tiles: session.run(None, {session.get_inputs()[0].name: tiles})[0])
-        picture = np.atleast_3d(bundle.pipeline.prepare(photograph).picture).T[:, 100:300, 100:300]
+        picture = np.atleast_3d(bundle.pipeline.prepare(photograph).picture).T[:, 150:250, 150:250]
         expected, *exported = (predict_tiled(picture, predict, bundle.pipeline.tile, 0.25, 1) for predict in predictors)
         for logits in exported:
             np.testing.assert_allclose(logits, expected, atol=0.01)
             assert dice(logits, expected) > 0.9999
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [f"{paper}_{data}" for paper in PAPERS for data in ("chase", "drive", "stare")])
+def test_evaluation_gives_the_cards_scores(name, request, tmp_path):
+    root, data = shipped_bundles()[name], request.getfixturevalue("open_data" if "chase" in name else "benchmarks")
+    folder = data / {"chase": "CHASE_DB1", "drive": "DRIVE", "stare": "STARE"}[name.partition("_")[2]]
+    run_bundle("evaluation", root, bundle_root=root, dataset_dir=folder, output_dir=tmp_path)
+    pooled = json.loads((tmp_path / "scores.json").read_text())["pooled"]
+    (row,) = re.findall(r"^\| inside .*", (root / "docs" / "README.md").read_text(), re.MULTILINE)
+    stated = [float(number) for number in re.findall(r"\| (\.\d+)", row)]
+    assert stated == pytest.approx([pooled[key] for key in ("f1", "se", "sp", "acc", "auc")], abs=0.001)

@@ -7,11 +7,15 @@ from tests.helpers import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("bundles/*/docs/README.md"))]
 
 
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
 @pytest.mark.parametrize("name", ["segmenting", "transforms", "evaluation", "measuring"])
 def test_examples_run(name, capsys):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / f"{name}.md").read_text("utf-8"), re.DOTALL)
-    exec(example, {})
-    assert capsys.readouterr().out
+    for example in blocks(ROOT / "docs" / f"{name}.md", "python"):
+        exec(example, {})
+        assert capsys.readouterr().out
 
 
 def test_links_lead_somewhere():

@@ -33,6 +33,7 @@ class Ablation:
             "seed": seed,
             "pretrained": False,
             "patience": None,
+            "late_attention": 0.0,  # a short run would end before it began
             "epochs": epochs,
             "steps_per_epoch": math.ceil(self.steps / epochs),
             "val_interval": epochs,

@@ -90,8 +90,9 @@ def synthetic_fundus(seed: int = 0, shape: tuple[int, int] = (480, 512)) -> Synt
     )
 
 
-def write_synthetic_set(folder: Path, count: int, seed: int = 0, shape: tuple[int, int] = (480, 512)) -> Path:
+def write_synthetic_set(folder: str | Path, count: int, seed: int = 0, shape: tuple[int, int] = (480, 512)) -> Path:
     """Fill ``folder/images`` and ``folder/labels`` with ``count`` synthetic cases, and return ``folder``."""
+    folder = Path(folder)
     for index in range(count):
         fundus = synthetic_fundus(seed * 100_000 + index, shape)
         write_picture(folder / "images" / f"synthetic_{index:03}.png", fundus.photograph)

@@ -1,4 +1,4 @@
-"""F1 and quality flags on degraded copies of labelled photographs: python -m tests.benchmarks.quality DATA_SET SPLIT [PART]"""
+"""F1 and quality flags on degraded photographs: python -m tests.benchmarks.quality DATA_SET SPLIT [PART]"""
 
 import sys
 

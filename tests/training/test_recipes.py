@@ -1,32 +1,25 @@
 """Every recipe, for a few steps, on synthetic photographs that are named as its set's are."""
 
-import gzip
-import io
 import json
 
 import pytest
 from monai.bundle import run
-from PIL import Image
 
 from monai_vessel import Segmenter
-from monai_vessel.data import public_set, synthetic_fundus
+from monai_vessel.data import public_set
 from monai_vessel.errors import user_error
 from monai_vessel.inference.bundle import shipped_recipes
 from tests.helpers import run_bundle
-from tests.layouts import LAYOUTS, touch
+from tests.layouts import fill
 
 BENCHMARKS = [name for name in shipped_recipes() if "_" in name]
 
 
 @pytest.fixture(scope="module")
 def sets(tmp_path_factory):
-    folder, eye = tmp_path_factory.mktemp("sets"), synthetic_fundus(0, (96, 104))
+    folder = tmp_path_factory.mktemp("sets")
     for name in ("drive", "stare", "chase"):
-        for path in (touch(folder / name, [file]) / file for file in LAYOUTS[name]):
-            is_label = any(mark in path.name for mark in ("manual", ".ah", ".vk", "HO"))
-            pixels = eye.label if is_label else eye.fov if "mask" in path.name else eye.photograph
-            Image.fromarray(pixels).save(file := io.BytesIO(), Image.registered_extensions().get(path.suffix, "PPM"))
-            path.write_bytes(gzip.compress(file.getvalue()) if path.suffix == ".gz" else file.getvalue())
+        fill(folder / name, name)
     return folder
 
 
