@@ -146,8 +146,8 @@ def on_benchmark(paper: str, data_set: str) -> Config:
     (title, reference), known = PAPERS[paper], public_set(data_set)
     layers: Config = {"in_channels": 3, "norm": ["batch", {"momentum": 0.02}]}
     own: dict[str, Config] = {
-        "efdg": {"epochs": 24, "late_attention": 0.87},
-        "gcc": {"epochs": 20, "batch_size": 8, "patch_size": 64},
+        "efdg": {"epochs": 24 if data_set == "drive" else 20, "late_attention": 0.87},
+        "gcc": {"epochs": 20 if data_set == "drive" else 16, "batch_size": 8, "patch_size": 64},
     }
     return {
         "title": f"{title} on {known.title}",

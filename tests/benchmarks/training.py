@@ -39,7 +39,7 @@ def plain_step(name, cases, patches, steps):
         *(ours.LoadImageRGBd("image"), ours.LoadMaskd("label"), ours.EnsureFundusLayoutd(BOTH)),
         ours.PrepareFundusd(BOTH, bundle.pipeline),
         transforms.RandFlipd(BOTH, 0.5, 0),
-        transforms.Rand2DElasticd(BOTH, 24, (0, 1), 1.0, rotate_range=np.pi, scale_range=0.3, padding_mode="zeros"),
+        transforms.Rand2DElasticd(BOTH, (24, 24), (0, 1), prob=1.0, rotate_range=np.pi, scale_range=0.3),
         transforms.RandGaussianSmoothd("image", prob=0.25),
         transforms.RandScaleIntensityd("image", 0.3, 1.0),
         transforms.RandShiftIntensityd("image", 0.5, prob=1.0),
