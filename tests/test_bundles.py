@@ -8,7 +8,7 @@ import torch
 from monai.bundle import ConfigWorkflow, ckpt_export, onnx_export, verify_net_in_out
 
 from monai_vessel.imaging.tiling import predict_tiled
-from monai_vessel.inference.bundle import Bundle, shipped_bundles, shipped_recipes
+from monai_vessel.inference.bundle import Bundle, shipped_bundles
 from monai_vessel.inference.inferer import torch_predictor
 from tests.helpers import dice, run_bundle
 from tools.recipes import PAPERS
@@ -19,7 +19,7 @@ def test_configs_are_the_templates():
     assert [path for path, text in files().items() if path.read_text() != text] == [], "python -m tools.write_bundles"
 
 
-@pytest.mark.parametrize("root", shipped_recipes().values(), ids=shipped_recipes())
+@pytest.mark.parametrize("root", shipped_bundles().values(), ids=shipped_bundles())
 @pytest.mark.parametrize(("config", "kind"), [("train", "train"), ("inference", "infer"), ("evaluate", "eval")])
 def test_properties(root, config, kind, labelled, tmp_path):
     folders = {"bundle_root": str(root), "dataset_dir": str(labelled), "output_dir": str(tmp_path), "data_set": None}

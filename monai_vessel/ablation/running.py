@@ -11,7 +11,7 @@ from monai.bundle import run
 
 from monai_vessel.ablation.table import Row, Table
 from monai_vessel.errors import VesselError, user_error
-from monai_vessel.inference.bundle import shipped_recipes
+from monai_vessel.inference.bundle import shipped_bundles
 
 _STEPS_PER_EPOCH = 100  # at most so many are lost to an interruption
 
@@ -43,9 +43,9 @@ class Ablation:
 
     def score(self, row: Row, seed: int) -> float:
         """The validation F1 after the last step. What is trained already is not trained again."""
-        root = shipped_recipes().get(self.table.bundle, Path(self.table.bundle).expanduser()).resolve()
+        root = shipped_bundles().get(self.table.bundle, Path(self.table.bundle).expanduser()).resolve()
         if not (config := root / "configs" / "train.json").is_file():
-            raise VesselError(f"There is no bundle '{self.table.bundle}'. Known: {', '.join(shipped_recipes())}.")
+            raise VesselError(f"There is no bundle '{self.table.bundle}'. Known: {', '.join(shipped_bundles())}.")
         settings = self._settings(row, seed)
         identity = config.read_bytes() + config.with_name("pipeline.json").read_bytes()
         folder = self.output / hashlib.sha256(identity + json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]

@@ -19,16 +19,11 @@ DIGEST_KEY = "monai_vessel_digest"
 """Where an ONNX export keeps its :attr:`Bundle.digest`."""
 
 
-def shipped_recipes() -> dict[str, Path]:
-    """The bundles that come with the package, by name, with or without weights."""
+def shipped_bundles() -> dict[str, Path]:
+    """The bundles that come with the package, by name."""
     package = Path(__file__).parents[1]
     root = package / "bundles" if (package / "bundles").is_dir() else package.parent / "bundles"  # a wheel, or a clone
     return {path.parents[1].name: path.parents[1] for path in sorted(root.glob("*/configs/pipeline.json"))}
-
-
-def shipped_bundles() -> dict[str, Path]:
-    """The trained bundles that come with the package, by name."""
-    return {name: root for name, root in shipped_recipes().items() if (root / "models" / "model.pt").is_file()}
 
 
 def pipeline_file(bundle_root: str) -> Path:

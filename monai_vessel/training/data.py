@@ -38,7 +38,7 @@ class TrainingData:
         folder: str | Path | None = self.dataset_dir
         if folder is None and self.data_list is None and self.data_set is None:
             self._scratch = TemporaryDirectory(prefix="monai_vessel_demo_")  # lasts as long as this object
-            folder = write_synthetic_set(Path(self._scratch.name), _DEMO_PHOTOGRAPHS, self.seed)
+            folder = write_synthetic_set(self._scratch.name, _DEMO_PHOTOGRAPHS, self.seed)
         return for_training(
             gather_cases(folder, self.data_list, self.data_set), self.split, validation=self.held_out, seed=self.seed
         )

@@ -8,11 +8,11 @@ from monai.bundle import run
 from monai_vessel import Segmenter
 from monai_vessel.data import public_set
 from monai_vessel.errors import user_error
-from monai_vessel.inference.bundle import shipped_recipes
+from monai_vessel.inference.bundle import shipped_bundles
 from tests.helpers import run_bundle
 from tests.layouts import fill
 
-BENCHMARKS = [name for name in shipped_recipes() if "_" in name]
+BENCHMARKS = [name for name in shipped_bundles() if "_" in name]
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def sets(tmp_path_factory):
 @pytest.mark.parametrize("overlay", [[], ["train_paper"]], ids=["own", "paper"])
 @pytest.mark.parametrize("name", BENCHMARKS)
 def test_a_recipe_trains_on_its_papers_split_alone(name, overlay, sets, tmp_path):
-    root, (paper, data_set) = shipped_recipes()[name], name.split("_")
+    root, (paper, data_set) = shipped_bundles()[name], name.split("_")
     quick = {"epochs": 2, "steps_per_epoch": 1, "batch_size": 2, "pipeline#diameter": 96, "pipeline#flips": False}
     configs = [str(root / "configs" / f"{file}.json") for file in ("train", *overlay)]
     run(
@@ -44,7 +44,7 @@ def test_a_recipe_trains_on_its_papers_split_alone(name, overlay, sets, tmp_path
 @pytest.mark.parametrize(("name", "advice"), [("gcc_drive", "grand-challenge"), ("efdg_stare", "download stare")])
 @pytest.mark.parametrize("verb", ["training", "evaluation"])
 def test_without_its_data_a_bundle_says_where_to_get_it(name, advice, verb, labelled, tmp_path):
-    root = shipped_recipes()[name]
+    root = shipped_bundles()[name]
     for data in ({}, {"dataset_dir": labelled}):
         with pytest.raises(RuntimeError) as caught:
             run_bundle(verb, root, bundle_root=root, output_dir=tmp_path, **data)
