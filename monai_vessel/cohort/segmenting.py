@@ -88,9 +88,7 @@ class Batch:
             if (stored := json.loads(kept.read_bytes()))["key"] == key and not self.overwrite:
                 return dict(stored["row"])
         seen = result() if is_fresh else replace(result(), mask=read_label(job.path("mask")))
-        row = assess(
-            seen.photograph, seen.probability, seen.mask, seen.fov, self.mm_per_px or dicom_spacing(job.source)
-        )
+        row = assess(seen.photograph, seen.mask, seen.fov, self.mm_per_px or dicom_spacing(job.source))
         row = rounded(row) | {"model": self.segmenter.bundle.name}
         write_text(kept, json.dumps({"key": key, "row": row}))
         return row

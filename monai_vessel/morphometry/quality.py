@@ -12,26 +12,18 @@ from monai_vessel.imaging.scale import is_round
 from monai_vessel.morphometry.measures import measure
 
 _DIAMETER = 512
-SIGNALS = ("brightness", "vessel_contrast", "sharpness", "confidence")
+SIGNALS = ("brightness", "vessel_contrast", "sharpness")
 FLAGS = {
     "dark": ("brightness", 0.075),
     "washed out": ("vessel_contrast", 0.04),
     "blurred": ("sharpness", 0.34),
-    "uncertain": ("confidence", 0.8),
     "few vessels": ("length_fov", 6.5),
 }
 """Each flag, the column that raises it, and the value below which it does."""
 
 
-def confidence(probability: NDArray[np.float32], mask: NDArray[np.bool_]) -> float:
-    """The F1 that the mask would have if the probabilities were true."""
-    return 2 * float(probability[mask].sum()) / max(float(probability.sum()) + np.count_nonzero(mask), 1)
-
-
-def signals(
-    photograph: NDArray[np.uint8], probability: NDArray[np.float32], mask: NDArray[np.bool_], fov: NDArray[np.bool_]
-) -> dict[str, float]:
-    """Each of ``SIGNALS``, as a fraction. The first three are of the green channel, at one size for every camera."""
+def signals(photograph: NDArray[np.uint8], mask: NDArray[np.bool_], fov: NDArray[np.bool_]) -> dict[str, float]:
+    """Each of ``SIGNALS``, as a fraction. They are of the green channel, at one size for every camera."""
     frame = Frame.around(fov, _DIAMETER)
     green, vessels = frame.apply(cv2.extractChannel(photograph, 1)), frame.apply(mask) > 0.5
     inside = frame.apply(fov) > 0.5
@@ -42,7 +34,6 @@ def signals(
         "brightness": float(np.median(green[inside])) / 255 if inside.any() else 0.0,
         "vessel_contrast": float(np.percentile(depth[vessels], 75)) if vessels.any() else 0.0,
         "sharpness": 1 - coarse / fine if fine > 0 else 0.0,
-        "confidence": confidence(probability, mask),
     }
 
 
@@ -59,13 +50,12 @@ def _shows_retina(values: dict[str, Any], mask: NDArray[np.bool_], fov: NDArray[
 
 def assess(
     photograph: NDArray[np.uint8],
-    probability: NDArray[np.float32],
     mask: NDArray[np.bool_],
     fov: NDArray[np.bool_],
     mm_per_px: float | None = None,
 ) -> dict[str, Any]:
     """A ``status`` and a ``message`` for a segmentation and, if it shows a retina, its measurements and signals."""
-    values = measure(mask, fov, mm_per_px).summary | signals(photograph, probability, mask, fov)
+    values = measure(mask, fov, mm_per_px).summary | signals(photograph, mask, fov)
     if not _shows_retina(values, mask, fov):
         return {"status": "no retina", "message": "no retina found: there is no tree of vessels to measure"}
     flags = [flag for flag, (column, least) in FLAGS.items() if values[column] < least]

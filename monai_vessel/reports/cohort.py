@@ -26,7 +26,6 @@ _PLOTTED = {
     "branch_points": "Branch points",
     "branching_angle_deg": "Branching angle, degrees",
     "fractal_dimension": "Fractal dimension",
-    "confidence": "The model's confidence",
 }
 Entry = tuple[dict[str, Any], Path | None]
 """A row of the table, and the photograph's overlay."""

@@ -1,23 +1,27 @@
-"""F1 and quality flags on degraded photographs: python -m tests.benchmarks.quality DATA_SET SPLIT [PART]"""
+"""F1, flags and uncertainty on degraded photographs: python -m tests.benchmarks.quality DATA_SET SPLIT [PART]"""
 
 import sys
 
 import numpy as np
+from scipy.stats import spearmanr
 
 from monai_vessel import Segmenter
 from monai_vessel.data import find_cases, for_scoring
 from monai_vessel.imaging import find_fov, read_label, read_photograph
+from monai_vessel.inference.uncertainty import uncertainty
 from monai_vessel.morphometry.quality import assess
 from tests.degradations import DEGRADATIONS
 from tests.helpers import dice
 
 if __name__ == "__main__":
     segmenter, cases = Segmenter(), for_scoring(find_cases(sys.argv[1]), *sys.argv[2:])
-    pictures = [(read_photograph(case.image), read_label(case.label)) for case in cases]
+    ranked, pictures = [], [(read_photograph(case.image), read_label(case.label)) for case in cases]
     for name, degrade in DEGRADATIONS.items():
         scores, flagged = [], 0
         for photograph, label in pictures:
             seen = segmenter(degrade(photograph, find_fov(photograph)))
             scores.append(dice(seen.mask, label))
-            flagged += assess(seen.photograph, seen.probability, seen.mask, seen.fov)["status"] != "ok"
+            ranked.append((scores[-1], uncertainty(segmenter, seen)))
+            flagged += assess(seen.photograph, seen.mask, seen.fov)["status"] != "ok"
         print(f"| {name} | {np.mean(scores):.3f} | {flagged} of {len(cases)} |", flush=True)
+    print(f"Spearman's correlation of uncertainty with F1: {spearmanr(ranked).statistic:.2f}")

@@ -120,7 +120,7 @@ def measuring(options):
     for folder in (options.drive, options.data / "CHASE_DB1", options.data / "HRF"):
         segmenter, path = Segmenter(device="cpu"), photographs(folder)[-1]
         seen = segmenter(path)
-        measure = partial(assess, seen.photograph, seen.probability, seen.mask, seen.fov)
+        measure = partial(assess, seen.photograph, seen.mask, seen.fov)
         ours, segmenting = side_by_side(measure, partial(segmenter, path))
         print(f"{seen.mask.size / 1e6:.1f} megapixels: measuring {ours:.3f} s, segmenting {segmenting:.3f} s")
 

@@ -11,7 +11,7 @@ from tests.degradations import blurred, darkened, washed_out
 
 def assessed(pixels):
     seen = Segmenter()(pixels)
-    return assess(seen.photograph, seen.probability, seen.mask, seen.fov)
+    return assess(seen.photograph, seen.mask, seen.fov)
 
 
 def test_a_good_photograph_passes_with_or_without_its_border(photograph):

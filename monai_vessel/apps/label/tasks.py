@@ -19,7 +19,7 @@ from monai_vessel.apps.label.geometry import write_labelmap
 from monai_vessel.apps.label.models import ServedModel
 from monai_vessel.errors import VesselError
 from monai_vessel.imaging.decode import named_errors
-from monai_vessel.morphometry.quality import confidence
+from monai_vessel.inference.uncertainty import uncertainty
 
 Request = dict[str, Any]
 LABELS = {"vessel": 1}
@@ -98,7 +98,7 @@ class Train(TrainTask):
 
 
 class Uncertainty(Strategy):
-    """The unlabelled photograph on which the model is least confident, among those not handed out before.
+    """The unlabelled photograph that the model is least sure of, among those not handed out before.
 
     A large folder is scored a few seconds' worth at a time, in random order, so the choice improves with each call.
     """
@@ -118,8 +118,7 @@ class Uncertainty(Strategy):
         for name in random.sample(unscored, len(unscored)):
             self._scores[name] = None
             with suppress(VesselError):
-                result = segmenter(datastore.original(name))
-                self._scores[name] = 1 - confidence(result.probability, result.mask)
+                self._scores[name] = uncertainty(segmenter, segmenter(datastore.original(name)))
                 if time.monotonic() > deadline:
                     break
         scores = {name: score for name in waiting if (score := self._scores.get(name)) is not None}
