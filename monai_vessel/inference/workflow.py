@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import cv2
+import numpy as np
 from monai.config import KeysCollection
 from monai.transforms import MapTransform
 from torch import distributed
@@ -53,7 +55,8 @@ class SaveImageMaskd(MapTransform):
             job = Job(Path(source_of(data[key])), Path(data["output"]))
             if not self.overwrite:
                 job.check_replaceable("mask")
-            job.write("mask", to_array(data[key])[..., 0] > 0, job.stamp("inference.json"))
+            mask = cv2.transpose((to_array(data[key]).T[0] > 0).view(np.uint8))  # in row order, it is written faster
+            job.write("mask", mask.view(np.bool_), job.stamp("inference.json"))
             log.info("wrote %s", job.path("mask"))
         return dict(data)
 

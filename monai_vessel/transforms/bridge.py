@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from monai.config import KeysCollection, NdarrayOrTensor
@@ -25,7 +26,11 @@ def to_array(img: NdarrayOrTensor) -> NDArray[Any]:
 
 def to_image(array: NDArray[Any], like: NdarrayOrTensor) -> torch.Tensor:
     """A (rows, columns[, channels]) array as a (C, X, Y) tensor, on the device of ``like`` and with its metadata."""
-    tensor = torch.from_numpy(np.array(np.atleast_3d(array).T, order="C"))
+    array = np.atleast_3d(array)
+    if array.shape[2] == 1 and array.dtype == np.float32 and array.flags.c_contiguous:  # NumPy is slow to turn a map
+        tensor = torch.from_numpy(cv2.transpose(array)[None])
+    else:
+        tensor = torch.from_numpy(np.array(array.T, order="C"))
     if isinstance(like, torch.Tensor):
         tensor = tensor.to(like.device)
     if not get_track_meta():

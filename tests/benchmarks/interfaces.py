@@ -1,9 +1,12 @@
-"""Warm seconds a photograph through each interface: python -m tests.benchmarks.interfaces PHOTOGRAPH COUNT INTERFACE...
+"""Warm seconds a photograph through each interface.
 
+python -m tests.benchmarks.interfaces MODEL PHOTOGRAPH COUNT INTERFACE...
 Run `label` and `deploy` in their own environments, each together with `command`.
 """
 
 import logging
+import shlex
+import shutil
 import sys
 import time
 import warnings
@@ -29,42 +32,43 @@ def timed(function, items):
 
 
 def process(command, write=save):
-    def seconds(pixels, count, scratch):
+    def seconds(model, pixels, count, scratch):
         for folder, files in (("one", 1), ("many", count + 1)):
             for number in range(files):
                 write(scratch / folder / f"{number}.jpg", pixels)
-        one = min(run(command, input=scratch / "one", output=scratch / f"out{n}")[0] for n in range(2))
-        return (run(command, input=scratch / "many", output=scratch / "out")[0] - one) / count
+        line = f"{command} --model {shlex.quote(str(Bundle(model).root))}"
+        one = min(run(line, input=scratch / "one", output=scratch / f"out{n}")[0] for n in range(2))
+        return (run(line, input=scratch / "many", output=scratch / "out")[0] - one) / count
 
     return seconds
 
 
-def python(pixels, count, scratch):
-    return timed(Segmenter(), [save(scratch / "eye.jpg", pixels)] * count)
+def python(model, pixels, count, scratch):
+    return timed(Segmenter(model), [save(scratch / "eye.jpg", pixels)] * count)
 
 
-def bundle(pixels, count, scratch):
+def bundle(model, pixels, count, scratch):
     from monai.bundle import ConfigWorkflow
 
     for number in range(count):
         save(scratch / "in" / f"{number}.jpg", pixels)
     folders = {
-        "bundle_root": str(Bundle().root),
+        "bundle_root": str(Bundle(model).root),
         "dataset_dir": str(scratch / "in"),
         "output_dir": str(scratch / "out"),
     }
     workflow = ConfigWorkflow(
-        f"{Bundle().root}/configs/inference.json", workflow_type="infer", logging_file=False, **folders
+        f"{Bundle(model).root}/configs/inference.json", workflow_type="infer", logging_file=False, **folders
     )
     workflow.initialize()
-    return timed(lambda _: workflow.run(), [None]) / count
+    return timed(lambda _: (workflow.run(), shutil.rmtree(scratch / "out")), [None]) / count
 
 
-def label(pixels, count, scratch):
+def label(model, pixels, count, scratch):
     from tests.hosts.test_label import SLICER, running
 
     with running(save(scratch / "studies" / "eye.jpg", pixels).parent) as server:
-        return timed(lambda name: server.client.infer("general", name, SLICER), ["eye"] * count)
+        return timed(lambda name: server.client.infer(model, name, SLICER), ["eye"] * count)
 
 
 INTERFACES = {
@@ -78,13 +82,13 @@ INTERFACES = {
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    original = read_photograph(sys.argv[1])
+    model, path, count, *names = sys.argv[1:]
+    original = read_photograph(path)
     for width in (600, 4000):
         resized = cv2.resize(
             original, (width, width * len(original) // original.shape[1]), interpolation=cv2.INTER_AREA
         )
-        for name in sys.argv[3:]:
+        for name in names:
             with TemporaryDirectory() as folder:
-                print(
-                    f"{width} px, {name}: {INTERFACES[name](resized, int(sys.argv[2]), Path(folder)):.3f} s", flush=True
-                )
+                seconds = INTERFACES[name](model, resized, int(count), Path(folder))
+            print(f"{width} px, {name}: {seconds:.3f} s", flush=True)

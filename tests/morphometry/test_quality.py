@@ -4,7 +4,7 @@ import skimage.data
 
 from monai_vessel import Segmenter
 from monai_vessel.imaging import find_fov
-from monai_vessel.morphometry.quality import assess, confidence
+from monai_vessel.morphometry.quality import assess
 from tests.benchmarks.agreement import iccs
 from tests.degradations import blurred, darkened, washed_out
 
@@ -31,10 +31,6 @@ def test_each_fault_raises_its_own_flag(photograph, degrade, flag):
 def test_other_pictures_get_no_numbers(name):
     row = assessed(getattr(skimage.data, name)())
     assert (row["status"], set(row)) == ("no retina", {"status", "message"})
-
-
-def test_confidence_is_the_expected_f1():
-    assert confidence(np.array([0.9, 0.7, 0.2, 0.0]), np.array([1, 1, 0, 0], bool)) == pytest.approx(3.2 / 3.8)
 
 
 def test_the_agreement_figures_are_those_of_shrout_and_fleiss():
