@@ -1,6 +1,6 @@
 """Warm seconds a photograph through each interface.
 
-python -m tests.benchmarks.interfaces MODEL PHOTOGRAPH COUNT INTERFACE...
+python -m tests.benchmarks.interfaces MODEL PHOTOGRAPH WIDTH,... COUNT INTERFACE...
 Run `label` and `deploy` in their own environments, each together with `command`.
 """
 
@@ -82,9 +82,9 @@ INTERFACES = {
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    model, path, count, *names = sys.argv[1:]
+    model, path, widths, count, *names = sys.argv[1:]
     original = read_photograph(path)
-    for width in (600, 4000):
+    for width in map(int, widths.split(",")):
         resized = cv2.resize(
             original, (width, width * len(original) // original.shape[1]), interpolation=cv2.INTER_AREA
         )
