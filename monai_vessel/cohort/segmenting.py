@@ -4,14 +4,14 @@ import errno
 import json
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from monai_vessel.cohort.sharing import in_threads
 from monai_vessel.errors import UnreadableError, VesselError
-from monai_vessel.imaging import read_label
+from monai_vessel.imaging import read_label, read_photograph
 from monai_vessel.imaging.decode import named_errors
 from monai_vessel.imaging.files import content_hash, write_text
 from monai_vessel.imaging.medical import dicom_header, dicom_spacing
@@ -87,8 +87,12 @@ class Batch:
         with suppress(OSError, ValueError, KeyError):
             if (stored := json.loads(kept.read_bytes()))["key"] == key and not self.overwrite:
                 return dict(stored["row"])
-        seen = result() if is_fresh else replace(result(), mask=read_label(job.path("mask")))
-        row = assess(seen.photograph, seen.mask, seen.fov, self.mm_per_px or dicom_spacing(job.source))
+        if is_fresh:
+            photograph, mask, fov = result().photograph, result().mask, result().fov
+        else:  # the network need not run
+            photograph, mask = read_photograph(job.source), read_label(job.path("mask"))
+            fov = self.segmenter.pipeline.prepare(photograph).frame.fov()
+        row = assess(photograph, mask, fov, self.mm_per_px or dicom_spacing(job.source))
         row = rounded(row) | {"model": self.segmenter.bundle.name}
         write_text(kept, json.dumps({"key": key, "row": row}))
         return row
