@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,6 +31,11 @@ def channels_last(pixels: NDArray[Any]) -> NDArray[Any]:
     if pixels.ndim == 3 and pixels.shape[0] <= 4:
         return pixels.transpose(1, 2, 0)
     raise VesselError(f"an array of shape {shape} is not one 2D picture")
+
+
+def transposed(pixels: NDArray[Any]) -> NDArray[Any]:
+    """A copy of a mask or of 8-bit pixels, with the first two axes swapped. NumPy takes several times as long."""
+    return cv2.transpose(np.ascontiguousarray(pixels).view(np.uint8)).view(pixels.dtype)
 
 
 def turn(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:

@@ -6,8 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
 from monai.config import KeysCollection
 from monai.transforms import MapTransform
 from torch import distributed
@@ -15,6 +13,7 @@ from torch import distributed
 from monai_vessel.data import for_scoring, gather_cases
 from monai_vessel.errors import VesselError, listing, user_error
 from monai_vessel.imaging.files import existing_folder
+from monai_vessel.imaging.layout import transposed
 from monai_vessel.inference.outputs import Job, plan
 from monai_vessel.transforms.bridge import Item, source_of, to_array
 
@@ -55,8 +54,8 @@ class SaveImageMaskd(MapTransform):
             job = Job(Path(source_of(data[key])), Path(data["output"]))
             if not self.overwrite:
                 job.check_replaceable("mask")
-            mask = cv2.transpose((to_array(data[key]).T[0] > 0).view(np.uint8))  # in row order, it is written faster
-            job.write("mask", mask.view(np.bool_), job.stamp("inference.json"))
+            mask = transposed(to_array(data[key]).T[0] > 0)  # in row order, it is written faster
+            job.write("mask", mask, job.stamp("inference.json"))
             log.info("wrote %s", job.path("mask"))
         return dict(data)
 

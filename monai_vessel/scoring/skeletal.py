@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from monai_vessel.imaging.layout import transposed
 from monai_vessel.scoring.pixels import Floats, ratio
 from monai_vessel.scoring.segments import number_segments
 from monai_vessel.scoring.structure import Mask, Vessels, dilate
@@ -26,8 +27,7 @@ def _thickness(mask: Mask, points: Indices) -> Floats:
 
 def _by_columns(mask: Mask) -> Mask:
     """Transposed, so that flat order is column by column, and with a margin."""
-    transposed = cv2.transpose(np.ascontiguousarray(mask).view(np.uint8))
-    return np.pad(transposed, _RADIUS).view(np.bool_)
+    return np.pad(transposed(mask), _RADIUS)
 
 
 def _cubic(x: Indices, y: Indices) -> Floats:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from monai.config import DtypeLike, KeysCollection
@@ -12,11 +11,12 @@ from numpy.typing import NDArray
 
 from monai_vessel.imaging import read_photograph
 from monai_vessel.imaging.decode import StrPath
+from monai_vessel.imaging.layout import transposed
 
 
 def loaded(pixels: NDArray[np.uint8 | np.bool_], path: StrPath, dtype: DtypeLike) -> torch.Tensor:
     """(rows, columns, channels) bytes as MONAI's loaders give them: (X, Y, C), with the file's name."""
-    tensor = torch.from_numpy(np.atleast_3d(cv2.transpose(pixels.view(np.uint8))).astype(dtype, copy=False))
+    tensor = torch.from_numpy(np.atleast_3d(transposed(pixels)).astype(dtype, copy=False))
     meta = {"filename_or_obj": str(path), "spatial_shape": np.array(tensor.shape[:2]), "original_channel_dim": -1}
     return MetaTensor.ensure_torch_and_prune_meta(tensor, meta)
 

@@ -10,6 +10,7 @@ from monai.config import KeysCollection, NdarrayOrTensor
 
 from monai_vessel.imaging import Pipeline
 from monai_vessel.imaging.decode import named_errors
+from monai_vessel.imaging.layout import transposed
 from monai_vessel.imaging.pipeline import Prepared
 from monai_vessel.imaging.read import as_photograph
 from monai_vessel.transforms.bridge import Item, source_of, to_array
@@ -32,7 +33,7 @@ class PrepareFundus(Framing):
     def prepare(self, img: NdarrayOrTensor) -> Prepared:
         pixels = to_array(img)
         if pixels.dtype == np.uint8 and pixels.shape[2] == 3:  # NumPy takes several times as long to reorder it
-            pixels = cv2.transpose(cv2.merge(list(pixels.T)))
+            pixels = transposed(cv2.merge(list(pixels.T)))
         with named_errors(source_of(img)):
             return self.pipeline.prepare(as_photograph(pixels))
 
