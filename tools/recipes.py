@@ -18,11 +18,13 @@ def compose(*transforms: Config) -> Config:
 
 BOTH = ["image", "label"]
 PLAIN_TENSORS = make("ToTensord", keys=BOTH, track_meta=False)
+SEGMENTATION_LOSS = make("DiceCELoss", sigmoid=True, batch=True)
 PAPERS = {"efdg": ("EFDG-UNet", "doi 10.1038/s41598-025-33694-0"), "gcc": ("GCC-UNet", "arXiv 2409.11508")}
 
 OPEN_DATA = {
     "data_set": None,
     "split": "efdg",
+    "loss": SEGMENTATION_LOSS,
     "data_source": "CHASE_DB1, HRF and FIVES (CC BY 4.0)",
     "data_license": """\
 These weights were trained on three public data sets, each under CC BY 4.0
@@ -56,6 +58,22 @@ GENERAL = OPEN_DATA | {
     "augmentations": [make(".training.RandAppearanced", keys="image", disease=0.2, camera=0.25)],
     "overlays": {"train_release": RELEASE | {"epochs": 96, "learning_rate": 0.006, "val_interval": 12}},
 }
+
+
+EPOCHS = 56  # of 250 steps: over 90 minutes of one core for either network
+ABLATION_STEPS = 2000
+_LAYERS = {"in_channels": 3, "norm": ["batch", {"momentum": 0.02}]}
+_PAPER_NETWORKS: dict[str, Config] = {
+    "efdg": {
+        "network": make(".networks.EFDGUNet", **_LAYERS, dropout=0.0, hub_training_keys=192),
+        "loss": SEGMENTATION_LOSS,
+    },
+    "gcc": {
+        "network": make(".networks.GCCUNet", **_LAYERS),
+        "loss": make(".training.SelectorLoss", loss=SEGMENTATION_LOSS, network="@network_def"),
+    },
+}
+_BATCHES: dict[str, Config] = {"efdg": {}, "gcc": {"batch_size": 8, "patch_size": 64}}
 
 
 def on_open_data(paper: str, network: Config, demo_epochs: int, **release: Any) -> Config:
@@ -101,7 +119,8 @@ def literal_recipe(paper: str, data_set: str) -> Config:
         "pipeline#tile": 48,
         "pipeline#flips": False,
         "patch_size": 48,
-        "late_attention": 0.0,
+        "train_on_all": False,
+        "validate_on_all": False,
         "val_interval": 1,
         "weight_decay": 0.0,
         "loss": make("torch.nn.BCEWithLogitsLoss"),
@@ -144,12 +163,7 @@ def literal_recipe(paper: str, data_set: str) -> Config:
 def on_benchmark(paper: str, data_set: str) -> Config:
     """A paper's whole network, from scratch, on that paper's split of one set."""
     (title, reference), known = PAPERS[paper], public_set(data_set)
-    layers: Config = {"in_channels": 3, "norm": ["batch", {"momentum": 0.02}]}
-    own: dict[str, Config] = {
-        "efdg": {"epochs": 24 if data_set == "drive" else 20, "late_attention": 0.87},
-        "gcc": {"epochs": 20 if data_set == "drive" else 16, "batch_size": 8, "patch_size": 64},
-    }
-    return {
+    return _PAPER_NETWORKS[paper] | {
         "title": f"{title} on {known.title}",
         "description": f"{title}, trained on its paper's split of {known.title}, for comparisons on that set.",
         "references": [f"{title}, {reference}"],
@@ -158,15 +172,14 @@ def on_benchmark(paper: str, data_set: str) -> Config:
         "split": paper,
         "data_source": TERMS[data_set],
         "data_license": f"{TERMS[data_set]}\nIts photographs and labels are not part of this bundle: {known.site}\n",
-        "network": make(
-            f".networks.{title.replace('-', '')}", **layers | ({"dropout": 0.0} if paper == "efdg" else {})
-        ),
         "demo_epochs": 0,
         "optimizer": ".training.Muon",
         "settings": {"pretrained": False, "steps_per_epoch": 250, "val_interval": 100, "patience": None}
-        | {"learning_rate": 0.008, "weight_decay": 0.05, **own[paper]},
-        "zoom": 1.3,
-        "augmentations": [make(".training.RandAppearanced", keys="image", disease=0.1, camera=0.15)],
+        | {"epochs": EPOCHS, "learning_rate": 0.008, "weight_decay": 0.05, **_BATCHES[paper]}
+        | {"train_on_all": paper == "gcc", "validate_on_all": True},
+        "pipeline": {"flips": True, "overlap": 0.25},
+        "zoom": 1.6,
+        "augmentations": GENERAL["augmentations"],
         "overlays": {"train_paper": literal_recipe(paper, data_set)},
     }
 

@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 
 DEMO = "monai_vessel.training.is_demo(monai_vessel.training.running_config())"
 CHECK = "$monai_vessel.training.check_command_line()"
+PIPELINE = make(".imaging.Pipeline.load", path="$monai_vessel.inference.bundle.pipeline_file(@bundle_root)")
 LOAD_IMAGE = make(".transforms.LoadImageRGBd", keys="image", dtype="uint8")
 LOAD_LABEL = make(".transforms.LoadMaskd", keys="label", dtype="uint8")
 PREPARE_IMAGE = make(".transforms.PrepareFundusd", keys="image", pipeline="@pipeline")
@@ -46,7 +47,7 @@ def frame(name: str, settings: Config, parts: Config, verb: str, run: str) -> Co
             for part in ("", ".inference.bundle", ".inference.workflow", ".networks.running", ".training")
         ],
         "weights": "$@bundle_root + '/models/model.pt'",
-        "pipeline": make(".imaging.Pipeline.load", path="$monai_vessel.inference.bundle.pipeline_file(@bundle_root)"),
+        "pipeline": PIPELINE,
         "device": "$monai_vessel.networks.running.choose_device()",
         "network": "$monai_vessel.networks.running.place(@network_def, @device)",
         "initialize": [CHECK],
@@ -71,6 +72,8 @@ def train(name: str) -> Config:
         "pretrained": True,
         "split": BUNDLES[name]["split"],
         "validation": 0.2,
+        "train_on_all": False,
+        "validate_on_all": False,
         "epochs": f"${BUNDLES[name]['demo_epochs']} if {DEMO} else 20",
         "steps_per_epoch": 50,
         "batch_size": 16,
@@ -153,11 +156,13 @@ def train(name: str) -> Config:
         "key_metric": {"f1": make(".metrics.BestF1")},
         "evaluator": evaluator("@validate#", "@network_def", key_val_metric="@validate#key_metric"),
     }
-    data = {key: f"@{key}" for key in ("dataset_dir", "data_list", "split", "validation", "seed", "data_set")}
+    keys = ("dataset_dir", "data_list", "split", "validation", "seed", "data_set", "train_on_all", "validate_on_all")
+    data = {key: f"@{key}" for key in keys}
     parts = {
+        "pipeline": PIPELINE | BUNDLES[name].get("pipeline", {}),
         "initialize": [CHECK, "$monai_vessel.training.announce()", "$monai.utils.set_determinism(@seed)"],
         "data": make(".training.TrainingData", **data),
-        "loss": make("DiceCELoss", sigmoid=True, batch=True),
+        "loss": BUNDLES[name]["loss"],
         "optimizer": make(
             BUNDLES[name]["optimizer"],
             params="$@network.parameters()",

@@ -5,4 +5,4 @@ rows: # `paper` is the paper's F1 on DRIVE
   - {name: "+ AGRB", paper: 0.8297, network: {use_pfam: false, use_hub: false}}
   - {name: "+ AGRB + PFAM", paper: 0.838, network: {use_hub: false}}
   - {name: "+ AGRB + FN-Hub", paper: 0.8402, network: {use_pfam: false}}
-  - {name: "EFDG-UNet", paper: 0.8412, network: {}}
+  - {name: "EFDG-UNet", paper: 0.8412, network: {}, seeds: [0, 1, 2]}

@@ -13,4 +13,4 @@ rows: # `paper` is the paper's F1 on DRIVE
   - {name: "GC-Conv U-Net + BGA + MSGF", paper: 0.8236, network: {branches: global, bottleneck: bga, multi_scale: shared}}
   - {name: "Fusion U-Net", paper: 0.8242, network: {branches: both}}
   - {name: "Fusion U-Net + BGA", paper: 0.8261, network: {branches: both, bottleneck: bga}}
-  - {name: "Fusion U-Net + BGA + MSGF", paper: 0.8278, network: {branches: both, bottleneck: bga, multi_scale: shared}}
+  - {name: "Fusion U-Net + BGA + MSGF", paper: 0.8278, network: {branches: both, bottleneck: bga, multi_scale: shared}, seeds: [0, 1, 2]}

@@ -12,6 +12,7 @@ from monai.bundle import run
 from monai_vessel.ablation.table import Row, Table
 from monai_vessel.errors import VesselError, user_error
 from monai_vessel.inference.bundle import shipped_bundles
+from monai_vessel.training.run_folder import begun_run
 
 _STEPS_PER_EPOCH = 100  # at most so many are lost to an interruption
 
@@ -34,6 +35,8 @@ class Ablation:
             "pretrained": False,
             "patience": None,
             "late_attention": 0.0,  # a short run would end before it began
+            "train_on_all": False,  # rows are compared on photographs that they have not learned from
+            "validate_on_all": False,
             "epochs": epochs,
             "steps_per_epoch": math.ceil(self.steps / epochs),
             "val_interval": epochs,
@@ -50,8 +53,8 @@ class Ablation:
         identity = config.read_bytes() + config.with_name("pipeline.json").read_bytes()
         folder = self.output / hashlib.sha256(identity + json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]
         if not (best := _best(folder)):
-            begun = max(folder.glob("*/configs/multi_gpu_train.json"), default=None)  # the last file of a new folder
-            settings |= {"bundle_root": str(root), "output_dir": str(folder), "resume": begun and str(begun.parents[1])}
+            begun = begun_run(folder)
+            settings |= {"bundle_root": str(root), "output_dir": str(folder), "resume": begun and str(begun)}
             try:
                 run("training", config_file=str(config), **settings)
             except RuntimeError as error:

@@ -9,6 +9,7 @@ from monai_vessel.training.muon import Muon
 from monai_vessel.training.patches import RandPatchd
 from monai_vessel.training.progress import Progress
 from monai_vessel.training.run import Run, announce
+from monai_vessel.training.selector_loss import SelectorLoss
 from monai_vessel.training.steps import (
     CosineSchedule,
     LateAttention,
@@ -30,6 +31,7 @@ __all__ = [
     "RandPatchd",
     "Run",
     "SeedEachEpoch",
+    "SelectorLoss",
     "StopOnNaN",
     "TrainingData",
     "announce",

@@ -13,8 +13,17 @@ _DEMO_PHOTOGRAPHS = 10
 class TrainingData:
     """The training and validation lists of a folder, of a data list or, given neither, of a synthetic demo.
 
-    Nothing is read before a list is asked for, so a host may put its own lists in their place. The arguments are those
-    of :func:`~monai_vessel.data.gather_cases` and :func:`~monai_vessel.data.for_training`.
+    Nothing is read before a list is asked for, so a host may put its own lists in their place.
+
+    Args:
+        dataset_dir: a folder of labelled photographs.
+        data_list: a Decathlon-style list.
+        split: which paper's split public sets follow, or ``all``.
+        validation: the identifiers to validate on, or the share to draw where the data declares no validation part.
+        seed: for that draw, and for the demo.
+        data_set: the public set that ``dataset_dir`` has to hold.
+        train_on_all: whether to learn from the validation photographs too, once the recipe is settled.
+        validate_on_all: whether validation, which chooses the threshold, takes the training photographs too.
     """
 
     def __init__(
@@ -25,6 +34,8 @@ class TrainingData:
         validation: float | Sequence[str],
         seed: int,
         data_set: str | None = None,
+        train_on_all: bool = False,
+        validate_on_all: bool = False,
     ) -> None:
         self.dataset_dir = dataset_dir
         self.data_list = data_list
@@ -32,6 +43,8 @@ class TrainingData:
         self.held_out = validation
         self.seed = seed
         self.data_set = data_set
+        self.train_on_all = train_on_all
+        self.validate_on_all = validate_on_all
 
     @cached_property
     def _parts(self) -> tuple[list[Case], list[Case]]:
@@ -39,9 +52,10 @@ class TrainingData:
         if folder is None and self.data_list is None and self.data_set is None:
             self._scratch = TemporaryDirectory(prefix="monai_vessel_demo_")  # lasts as long as this object
             folder = write_synthetic_set(self._scratch.name, _DEMO_PHOTOGRAPHS, self.seed)
-        return for_training(
-            gather_cases(folder, self.data_list, self.data_set), self.split, validation=self.held_out, seed=self.seed
-        )
+        cases = gather_cases(folder, self.data_list, self.data_set)
+        training, validation = for_training(cases, self.split, validation=self.held_out, seed=self.seed)
+        both = training + validation
+        return both if self.train_on_all else training, both if self.validate_on_all else validation
 
     @property
     def training(self) -> list[dict[str, str]]:

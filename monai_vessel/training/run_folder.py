@@ -64,6 +64,12 @@ def _settled(config: dict[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(config | paths, default=str))
 
 
+def begun_run(parent: Path) -> Path | None:
+    """The newest run below ``parent`` whose folder was set up completely, and so can be resumed."""
+    last_file = max(parent.glob("*/configs/multi_gpu_train.json"), default=None)
+    return last_file and last_file.parents[1]
+
+
 class RunFolder:
     """Reads and writes one run's files."""
 

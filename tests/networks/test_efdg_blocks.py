@@ -96,3 +96,15 @@ def test_a_new_layer_is_the_same_without_attention():
     expected = layer(x)
     layer.attend = False
     assert torch.equal(layer(x), expected)
+
+
+def test_training_attends_to_drawn_keys_and_evaluation_to_all():
+    full, x = randomised(TransformerLayer(12)), torch.randn(2, 30, 12)
+    (layer := TransformerLayer(12, training_keys=5)).load_state_dict(full.state_dict())
+    torch.manual_seed(3)
+    drawn = torch.randperm(30)[:5]
+    q, k, v = layer.qkv(x).chunk(3, -1)
+    tokens = layer.norm1(x + layer.out((q @ k[:, drawn].mT / 12**0.5).softmax(-1) @ v[:, drawn]))
+    torch.manual_seed(3)
+    torch.testing.assert_close(layer(x), layer.norm2(tokens + layer.mlp(tokens)))
+    assert torch.equal(layer.eval()(x), full(x))

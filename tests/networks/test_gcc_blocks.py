@@ -20,6 +20,12 @@ from monai_vessel.networks.blocks.routing import coupling, route
 from tests.networks.votes import squash, vectorised, votes_of
 
 
+def calibrated(block, *inputs):
+    """In evaluation mode, with the node statistics of these inputs."""
+    block(*inputs)
+    return block.eval()
+
+
 def looped(layer, x):
     """Procedure 1 of Sabour et al., one pixel, child and parent at a time."""
     votes = votes_of(layer, x).flatten(3, 4)
@@ -91,6 +97,25 @@ def test_channel_graph_shares_its_layers_between_nodes_as_no_squeeze_and_excitat
     torch.testing.assert_close(graph(x[:, order]), expected)
 
 
+def test_gc_convs_gates_differ_between_images_from_the_first_step():
+    layer, x, gates = GraphCapsuleConv(16, 4, 16), torch.randn(32, 16, 12, 12), []
+    for graph in (calibrated(layer, x).channel_graph, layer.atom_graph):
+        graph.register_forward_hook(lambda _, __, output: gates.append(output.std(0).mean()))
+    layer(x)
+    assert min(gates) > 0.01
+
+
+def test_weights_without_node_statistics_give_their_old_result_in_training_too():
+    graph, x = ChannelGraph(5), torch.rand(4, 5)
+    old = {name: value for name, value in graph.state_dict().items() if not name.startswith("norm.")}
+    expected = torch.sigmoid(graph.readout(graph.conv(x[..., None], graph.adjacency()).relu())[..., 0] + graph.bias)
+    assert not torch.allclose(graph(x), expected)
+    graph.load_state_dict(old)
+    (copy := ChannelGraph(5)).load_state_dict(graph.state_dict())
+    for result in (graph(x), copy(x), graph.eval()(x)):
+        assert torch.equal(result, expected)
+
+
 def expand(weights):
     return weights[:, :, None, None]
 
@@ -100,7 +125,8 @@ def graphs_in(block):
 
 
 def test_sgaf_is_equations_5_to_8_with_two_graph_convolutions():
-    block, local, context = SGAF(6), torch.randn(2, 6, 4, 5), torch.randn(2, 6, 4, 5)
+    local, context = torch.randn(2, 2, 6, 4, 5)
+    block = calibrated(SGAF(6), local, context)
     refined = [
         x * expand(graph(x.mean((2, 3))) * graph((local + context).mean((2, 3)))) + x
         for x, graph in ((local, block.local_graph), (context, block.global_graph))
@@ -115,6 +141,7 @@ def test_msgf_is_equations_17_to_20(mode, graphs):
         MSGF((4, 6, 8), mode=mode),
         [torch.randn(2, 4, 8, 8), torch.randn(2, 6, 4, 4), torch.randn(2, 8, 2, 2)],
     )
+    block = calibrated(block, maps)
     scales = [
         functional.interpolate(conv(x), (8, 8), mode="bilinear") for conv, x in zip(block.match, maps, strict=True)
     ]

@@ -36,6 +36,9 @@ def test_a_recipe_trains_on_its_papers_split_alone(name, overlay, sets, tmp_path
     (folder,) = tmp_path.iterdir()
     record, split = json.loads((folder / "run.json").read_text()), public_set(data_set).splits[paper]
     assert (record["demo"], record["started_from"], len(record["history"])) == (False, None, 2)
+    if not overlay:  # the threshold comes from the whole training part, and so do GCC-UNet's weights
+        both = f"{split['training']} {split['validation']}"
+        split = {"training": both if paper == "gcc" else split["training"], "validation": both}
     for part, paths in record["split"].items():
         assert all(key in path.lower().rpartition("/")[2] for key, path in zip(split[part].split(), paths, strict=True))
     assert Segmenter(folder).pipeline.channels == (1 if overlay else 3)

@@ -33,6 +33,13 @@ class SGA(nn.Module):
     neighbours, so the convolution is a masked neighbourhood sum, linear in pixels. A graph over the vessel features'
     channels scales the result. Background pixels pass unchanged. The selector's step has a straight-through gradient.
 
+    That gradient alone does not teach the selector what a vessel is: it ends by selecting every pixel or none. Train
+    with :class:`~monai_vessel.training.SelectorLoss`.
+
+    Args:
+        channels: channels of the input and of the output.
+        threshold: the probability above which a pixel is selected.
+
     >>> SGA(8)(torch.rand(2, 8, 6, 6)).shape
     torch.Size([2, 8, 6, 6])
     """

@@ -1,6 +1,7 @@
 """The feature navigation hub of EFDG-UNet."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import nn
@@ -37,6 +38,7 @@ class FNHub(nn.Module):
         hidden_channels: the paper's ``C_h``. A token is ``len(channels) * hidden_channels`` wide.
         heads: attention heads.
         depth: Transformer layers at each level.
+        training_keys: in training, how many tokens, drawn at random, each token attends to. None is all.
         max_tokens: the most pixels that the finest skip may have.
         act: the activation after each convolution.
         norm: the normalisation after each convolution.
@@ -53,6 +55,7 @@ class FNHub(nn.Module):
         hidden_channels: int = 8,
         heads: int = 1,
         depth: int = 1,
+        training_keys: int | None = None,
         max_tokens: int = 128 * 128,
         act: LayerSpec = "relu",
         norm: LayerSpec = "batch",
@@ -60,9 +63,10 @@ class FNHub(nn.Module):
         super().__init__()
         self.max_tokens = max_tokens
         self.unify = nn.ModuleList(conv_norm_act(spatial_dims, c, hidden_channels, 3, act, norm) for c in channels)
+        layer = partial(TransformerLayer, len(channels) * hidden_channels, heads=heads, training_keys=training_keys)
         self.levels = nn.ModuleList(
             _Level(
-                nn.Sequential(*(TransformerLayer(len(channels) * hidden_channels, heads=heads) for _ in range(depth))),
+                nn.Sequential(*(layer() for _ in range(depth))),
                 conv_norm_act(spatial_dims, hidden_channels, c, 1, act, norm),
             )
             for c in channels

@@ -10,6 +10,7 @@ The logits are linear in the outputs so far, so their running sum stands in for 
 than the votes. In training even that is not stored: the backward pass computes it again, a cacheful at a time.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -37,6 +38,12 @@ def _coupled_sum(children: torch.Tensor, weights: torch.Tensor, outputs: torch.T
     return weights @ (coupling(children, weights, outputs) * children)
 
 
+def _shares(logits: torch.Tensor) -> torch.Tensor:
+    """The softmax over axis 1, in place. In base 2 it takes half the time of torch's own over an outer axis."""
+    odds = logits.sub_(logits.amax(1, keepdim=True)).mul_(math.log2(math.e)).exp2_()
+    return odds.div_(odds.sum(1, keepdim=True))
+
+
 def _pieces(*tensors: torch.Tensor) -> Iterator[tuple[torch.Tensor, ...]]:
     """Children, weights and further tensors, split along the batch."""
     children, weights = tensors[:2]
@@ -50,7 +57,7 @@ class _LeanCoupledSum(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *arguments: torch.Tensor) -> torch.Tensor:
         ctx.save_for_backward(*arguments)
-        return torch.cat([_coupled_sum(*piece) for piece in _pieces(*arguments)])
+        return torch.cat([w @ _shares((w.mT @ v).mul_(u)).mul_(u) for u, w, v in _pieces(*arguments)])
 
     @staticmethod
     @torch.autograd.function.once_differentiable
@@ -59,7 +66,7 @@ class _LeanCoupledSum(torch.autograd.Function):
         children, weights, outputs = ctx.saved_tensors
         for u, w, v, d_s in _pieces(children, weights, outputs, gradient.contiguous()):
             agreement = w.mT @ v
-            shares = torch.softmax(agreement * u, dim=1)
+            shares = _shares(agreement * u)
             d_weights = d_s @ (shares * u).mT
             pull = (w.mT @ d_s).mul_(shares)
             d_children = pull.sum(1, keepdim=True)

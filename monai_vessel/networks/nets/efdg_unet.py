@@ -29,6 +29,7 @@ class EFDGUNet(nn.Module):
         hub_channels: the hub's ``C_h``.
         hub_heads: the hub's attention heads.
         hub_depth: the hub's Transformer layers at each level.
+        hub_training_keys: in training, how many pixels, drawn at random, each pixel attends to. None is all.
         max_tokens: the most pixels that the hub accepts.
         dropout: spatial dropout in each stage.
         act: the activation.
@@ -51,6 +52,7 @@ class EFDGUNet(nn.Module):
         hub_channels: int = 8,
         hub_heads: int = 1,
         hub_depth: int = 1,
+        hub_training_keys: int | None = None,
         max_tokens: int = 128 * 128,
         dropout: float = 0.1,
         act: LayerSpec = "relu",
@@ -60,10 +62,11 @@ class EFDGUNet(nn.Module):
         layers: dict[str, Any] = {"act": act, "norm": norm}
         stage: dict[str, Any] = {"gated": use_agrb, "dropout": dropout, **layers}
         hub: dict[str, Any] = {"hidden_channels": hub_channels, "heads": hub_heads, "depth": hub_depth, **layers}
+        hub |= {"training_keys": hub_training_keys, "max_tokens": max_tokens}
         self.encoder = nn.ModuleList(AGRB(spatial_dims, a, b, **stage) for a, b in pairwise([in_channels, *features]))
         self.pool = Pool[Pool.MAX, spatial_dims](2, ceil_mode=True)
         self.bottleneck = PFAM(spatial_dims, features[-1], **layers) if use_pfam else nn.Identity()
-        self.hub = FNHub(spatial_dims, features, max_tokens=max_tokens, **hub) if use_hub else None
+        self.hub = FNHub(spatial_dims, features, **hub) if use_hub else None
         self.decoder = nn.ModuleList(
             UpAGRB(spatial_dims, a, b, b, **stage) for a, b in pairwise([features[-1], *reversed(features)])
         )
