@@ -8,6 +8,13 @@ class VesselError(ValueError):
     """Something is wrong with an input or a setting. The message says what, and needs no traceback."""
 
 
+class NoRetinaError(VesselError):
+    """A picture was read, and shows no retina."""
+
+    def __str__(self) -> str:
+        return f"no retina found: {self.args[0]}"
+
+
 class UnreadableError(VesselError):
     """A file cannot be used as a picture."""
 
@@ -18,6 +25,17 @@ class UnreadableError(VesselError):
 
     def __str__(self) -> str:
         return f"{fspath(self.path)}: {self.cause}"
+
+
+def cause_of(error: Exception) -> str:
+    """Why one file failed, in words that follow its name."""
+    if isinstance(error, VesselError):
+        return error.cause if isinstance(error, UnreadableError) else str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for it"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    return f"unexpected {type(error).__name__}: {(str(error).strip().splitlines() or [''])[-1]}"
 
 
 def listing(things: Iterable[object], most: int = 20) -> str:

@@ -48,13 +48,30 @@ def labelled(tmp_path_factory):
     return write_synthetic_set(tmp_path_factory.mktemp("labelled"), 4, shape=(150, 170))
 
 
+def _shrunk_bundle(name, root, **pipeline):
+    shutil.copytree(ROOT / "bundles" / name, root)
+    path = root / "configs" / "pipeline.json"
+    path.write_text(Pipeline.load(path, **pipeline).to_json())
+    for config in ("train", "inference", "evaluate"):
+        path = root / "configs" / f"{config}.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"bundle_root": str(root)}))
+    return root
+
+
 @pytest.fixture(scope="session")
 def small_bundle(tmp_path_factory):
     """The gcc bundle at a small working size, which makes it quick."""
-    root = tmp_path_factory.mktemp("bundles") / "small"
-    shutil.copytree(ROOT / "bundles" / "gcc", root)
-    (root / "configs" / "pipeline.json").write_text(Pipeline(diameter=192).to_json())
-    for name in ("train", "inference", "evaluate"):
-        path = root / "configs" / f"{name}.json"
-        path.write_text(json.dumps(json.loads(path.read_text()) | {"bundle_root": str(root)}))
-    return root
+    return _shrunk_bundle("gcc", tmp_path_factory.mktemp("bundles") / "small", diameter=192)
+
+
+@pytest.fixture(scope="session")
+def quick_bundle(tmp_path_factory):
+    """The default bundle at a small working size, for tests that run the command many times."""
+    return _shrunk_bundle("general", tmp_path_factory.mktemp("bundles") / "quick", diameter=256, tile=272)
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch):
+    """An empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

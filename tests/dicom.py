@@ -22,6 +22,10 @@ def photograph_file(path, rgb, series=1, side="R", **changes):
         | {"BitsAllocated": 8, "BitsStored": 8, "HighBit": 7, "PixelData": rgb.tobytes()}
         | changes
     )
+    return write_dicom(data, path)
+
+
+def write_dicom(data, path):
     path.parent.mkdir(parents=True, exist_ok=True)
     if pydicom.__version__.startswith("2"):
         data.is_little_endian, data.is_implicit_VR = True, False

@@ -13,6 +13,7 @@ from PIL import Image
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
+from tests.dicom import write_dicom
 from tests.helpers import save
 
 UNDO_EXIF = {
@@ -36,9 +37,9 @@ def pillow(name, mode="RGB", **options):
     return lambda folder, rgb: save(folder / name, Image.fromarray(rgb).convert(mode), **options)
 
 
-def deep(name, white):
+def deep(name, white, *options):
     def write(folder, rgb):
-        cv2.imwrite(str(folder / name), np.rint(rgb[..., ::-1] * (white / 255)).astype(np.uint16))
+        cv2.imwrite(str(folder / name), np.rint(rgb[..., ::-1] * (white / 255)).astype(np.uint16), options)
         return folder / name
 
     return write
@@ -86,7 +87,7 @@ def nifti(affine, reorient=None):
     return write
 
 
-def dicom(colours="RGB", jpeg=False, planar=0, bits=8):
+def dicom(colours="RGB", jpeg=False, planar=0, bits=8, **options):
     def write(folder, rgb):
         data = pydicom.Dataset()
         data.file_meta = pydicom.dataset.FileMetaDataset()
@@ -108,10 +109,47 @@ def dicom(colours="RGB", jpeg=False, planar=0, bits=8):
             data.SamplesPerPixel, data.PlanarConfiguration = 3, planar
             data.PixelData = (rgb.transpose(2, 0, 1) if planar else rgb).tobytes()
         if jpeg:
-            Image.fromarray(rgb).save(file := io.BytesIO(), "JPEG", quality=95, subsampling=1)
+            Image.fromarray(rgb).save(file := io.BytesIO(), "JPEG", **{"quality": 95, "subsampling": 1} | options)
             data.PixelData = encapsulate([file.getvalue()])
-        data.save_as(folder / "a.dcm", enforce_file_format=True)
-        return folder / "a.dcm"
+        return write_dicom(data, folder / "a.dcm")
+
+    return write
+
+
+def without_preamble(keeps_meta):
+    def write(folder, rgb):
+        content = dicom()(folder, rgb).read_bytes()
+        start = 132 if keeps_meta else 144 + int.from_bytes(content[140:144], "little")
+        (folder / "IM0001").write_bytes(content[start:])
+        return folder / "IM0001"
+
+    return write
+
+
+def implicit_without_preamble(folder, rgb):
+    data, file = pydicom.dcmread(dicom()(folder, rgb)), pydicom.filebase.DicomBytesIO()
+    file.is_little_endian, file.is_implicit_VR = True, True
+    pydicom.filewriter.write_dataset(file, data)
+    (folder / "IM0001").write_bytes(file.getvalue())
+    return folder / "IM0001"
+
+
+def unmarked_rgb_jpeg_dicom(folder, rgb):
+    """RGB in a JPEG that has no marker to say so, as the DICOM standard asks."""
+    data = pydicom.dcmread(dicom(jpeg=True)(folder, rgb))
+    Image.frombytes("YCbCr", rgb.shape[1::-1], rgb.tobytes()).save(
+        file := io.BytesIO(), "JPEG", quality=95, subsampling=0
+    )
+    data.PixelData = encapsulate([file.getvalue()[:2] + file.getvalue()[20:]])  # less its JFIF segment
+    return write_dicom(data, folder / "a.dcm")
+
+
+def thumbnail_first(scale=1, below=False):
+    def write(folder, rgb):
+        with tifffile.TiffWriter(folder / "a.tif") as file:
+            file.write(rgb[::4, ::4], subfiletype=1, subifds=1 if below else None)
+            file.write(rgb * scale, photometric="rgb")
+        return folder / "a.tif"
 
     return write
 
@@ -149,7 +187,16 @@ EXACT = {
     "turned 16-bit tiff": tiff(lambda rgb: np.rot90(rgb) * np.uint16(257), extratags=[(274, "H", 1, 6)]),
     "turned tiff": lambda folder, rgb: turned(folder / "a.tif", rgb, 6),
     **{f"exif {n}": lambda folder, rgb, n=n: turned(folder / "a.png", rgb, n) for n in UNDO_EXIF},
+    "thumbnail first": thumbnail_first(),
+    "thumbnail before 16 bits": thumbnail_first(np.uint16(257)),
+    "picture below its thumbnail": thumbnail_first(below=True),
+    "jpeg 2000": pillow("a.jp2"),
+    "jpeg 2000 codestream": renamed(pillow("a.j2k"), "a"),
+    "12-bit jpeg 2000": deep("a.jp2", 4095, cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000),
     "dicom": dicom(),
+    "dicom without preamble": without_preamble(True),
+    "dicom without preamble or meta": without_preamble(False),
+    "implicit dicom without preamble": implicit_without_preamble,
     "planar dicom": dicom(planar=1),
     "dicom without extension": renamed(dicom(), "IM0001"),
     "lossless jpeg dicom": lossless_jpeg_dicom,
@@ -170,6 +217,10 @@ LOSSY = {
     "turned jpeg": lambda folder, rgb: turned(folder / "a.jpg", rgb, 6, quality=95),
     "lossy webp": pillow("a.webp", quality=95),
     "jpeg dicom": dicom("YBR_FULL_422", jpeg=True),
+    "jpeg dicom that declares rgb": dicom("RGB", jpeg=True),
+    "rgb jpeg dicom": dicom("RGB", jpeg=True, keep_rgb=True, subsampling=0),
+    "unmarked rgb jpeg dicom": unmarked_rgb_jpeg_dicom,
+    "avif": pillow("a.avif", quality=95, speed=10),
     "gif": lambda folder, rgb: save(folder / "a.gif", rgb),
     "palette png": lambda folder, rgb: save(folder / "a.png", Image.fromarray(rgb).quantize(256)),
 }

@@ -1,3 +1,4 @@
+import csv
 import subprocess
 import sys
 from pathlib import Path
@@ -27,6 +28,26 @@ def save(path, pixels, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     (pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)).save(path, **options)
     return path
+
+
+def files(folder):
+    """The content of every file below a folder that is not hidden."""
+    paths = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
+    return {path.as_posix(): (folder / path).read_bytes() for path in paths if "/." not in f"/{path.as_posix()}"}
+
+
+def table(path):
+    with open(path, encoding="utf-8", newline="") as file:
+        return {row["file"]: row for row in csv.DictReader(file)}
+
+
+def assessed(seen):
+    """The row that `segment --measure` gives a `Segmenter`'s result."""
+    from monai_vessel.morphometry import measure
+    from monai_vessel.morphometry.quality import signals, verdict
+
+    values = measure(seen.mask, seen.fov).summary | signals(seen.photograph, seen.mask, seen.fov)
+    return verdict(values, seen.shows_retina)
 
 
 def command(*arguments):

@@ -24,7 +24,7 @@ def lines(page):
 
 
 @pytest.fixture
-def desk(labelled, tmp_path, monkeypatch):
+def readers_desk(labelled, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "bundles", "bundles")
     for pipeline in tmp_path.glob("bundles/*/configs/pipeline.json"):
@@ -48,7 +48,7 @@ def desk(labelled, tmp_path, monkeypatch):
     "page",
     ["README.md", *(f"docs/{name}.md" for name in ("segmenting", "measuring", "evaluation", "training", "deploy"))],
 )
-def test_a_pages_commands_run(page, desk):
+def test_a_pages_commands_run(page, readers_desk):
     assert lines(page)
     for line in lines(page):
         program, *words = shlex.split(line, comments=True)

@@ -189,7 +189,7 @@ def inference(name: str) -> Config:
             SIGMOID,
             make(".transforms.RestoreToPhotographd", keys="pred"),
             make("AsDiscreted", keys="pred", threshold="$@pipeline.threshold"),
-            make(".inference.workflow.SaveImageMaskd", keys="pred", overwrite="@overwrite"),
+            make(".inference.workflow.SaveImageMaskd", keys="pred", overwrite="@overwrite", bundle_root="@bundle_root"),
         ),
         "handlers": [LOAD_WEIGHTS],
         "evaluator": evaluator(val_handlers="@handlers"),

@@ -1,5 +1,7 @@
 """The ``monai-vessel`` command. Each subcommand imports what it needs as it runs, so that ``--help`` is instant."""
 
+import warnings
+
 import typer
 
 from monai_vessel import __version__
@@ -27,3 +29,4 @@ def main(
     version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Show the version."),
 ) -> None:
     """Segment the blood vessels in fundus photographs. Research software, not a medical device."""
+    warnings.filterwarnings("ignore", module="pydicom")  # about headers that break the standard, as most cameras' do

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from monai_vessel.cli.messages import BAD_USAGE, FAILED, reported, say, with_progress
+from monai_vessel.cli.messages import BAD_USAGE, FAILED, note, reported, say, with_progress
 
 
 def _folder(text: str) -> typer.models.OptionInfo:
@@ -32,19 +32,26 @@ def evaluate(
     json_file: Annotated[Path | None, _file("--json", "Write everything as JSON.")] = None,
     csv_file: Annotated[Path | None, _file("--csv", "Write a row for each image.")] = None,
     report: Annotated[Path | None, _file("--report", "Write an HTML page with curves and error maps.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace other files in the way.")] = False,
 ) -> None:
     """Score a folder of predictions, from any method, against a folder of labels or a public set."""
     from monai_vessel.data import public_set
     from monai_vessel.data.splits import check_names
     from monai_vessel.evaluation.folder import FolderEvaluation
     from monai_vessel.evaluation.references import from_folders, from_public_set
-    from monai_vessel.reports.page import write_page
-    from monai_vessel.reports.scores import as_text, write_csv, write_json
+    from monai_vessel.reports.page import page_output, write_page
+    from monai_vessel.reports.scores import as_text, csv_output, json_output, write_csv, write_json
 
     with reported(BAD_USAGE):
         check_names(split or "all", part)
         if dataset:
             public_set(dataset)
+        asked = ((json_file, json_output), (csv_file, csv_output), (report, page_output))
+        outputs = [output(path) for path, output in asked if path]
+        if len({output.path.resolve() for output in outputs}) < len(outputs):
+            raise typer.BadParameter("--json, --csv and --report each need a file of their own.")
+        for output in outputs:
+            output.check(overwrite)
     with reported(FAILED):
         if labels and not (dataset or dataset_dir or split) and (part, observer) == ("test", 1):
             references = from_folders(labels, fov, images)
@@ -62,6 +69,6 @@ def evaluate(
         if json_file:
             write_json(json_file, summary)
         if csv_file:
-            write_csv(csv_file, summary)
+            write_csv(csv_file, summary, note)
         if report:
             write_page(report, evaluations[0], summary)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from monai_vessel.cli.messages import BAD_USAGE, FAILED, reported, say, say_trouble, with_progress
+from monai_vessel.cli.messages import BAD_USAGE, FAILED, note, passed_over, reported, say, say_trouble, with_progress
 
 
 def measure(
@@ -21,28 +21,32 @@ def measure(
 ) -> None:
     """Write a table of vessel measurements, with a row for each mask."""
     from monai_vessel.cohort.measuring import MaskSet
-    from monai_vessel.cohort.rows import check_replaceable, write_measurements, write_segments
+    from monai_vessel.results.rows import table_output, write_measurements, write_segments
 
     if segments and segments.resolve() == output.resolve():
         raise typer.BadParameter("--segments needs a file of its own.")
     with reported(BAD_USAGE):
         mask_set = MaskSet(masks, fov, mm_per_px)
-        for table in filter(None, (output, segments)):
-            check_replaceable(table, overwrite)
+        table = table_output(output, "measure")
+        segment_table = table_output(segments, "measure") if segments else None
+        for file in filter(None, (table, segment_table)):
+            file.check(overwrite)
     rows = []
 
     def measured() -> Iterator[tuple[str, list[dict[str, Any]]]]:
-        for row, found in with_progress(mask_set.measure(segments is not None), "Measuring", len(mask_set.places)):
+        for row, found in with_progress(mask_set.measure(segments is not None), "Measuring", mask_set.count):
             say_trouble(row["file"], row)
             rows.append(row)
             yield row["file"], found
 
     with reported(FAILED):
-        if segments:
-            write_segments(segments, measured())
+        if segment_table:
+            with segment_table.replacing(note) as temporary:
+                write_segments(temporary, measured())
         else:
             list(measured())
-        write_measurements(output, rows)
+        with table.replacing(note) as temporary:
+            write_measurements(temporary, rows)
     failed = sum(row["status"] == "failed" for row in rows)
-    say(f"{len(rows) - failed} measured, {failed} failed. Table: {output}")
+    say(f"{len(rows) - failed} measured, {failed} failed{passed_over(mask_set.passed_over)}. Table: {output}")
     raise typer.Exit(FAILED if failed else 0)

@@ -21,6 +21,16 @@ def say(message: str, *, err: bool = False) -> None:
     print(text, file=sys.stderr if err else sys.stdout)  # by way of sys.stderr, it appears above the progress bar
 
 
+def note(message: str) -> None:
+    """Say something that is no failure, beside the failures."""
+    say(f"note: {message}", err=True)
+
+
+def passed_over(count: int) -> str:
+    """The end of a command's last line, for so many files that are no pictures."""
+    return f", {count} other file{'s' * (count > 1)} passed over" if count else ""
+
+
 def say_trouble(file: object, row: dict[str, Any]) -> None:
     """Name a file whose row of the table has a message."""
     if row.get("message"):

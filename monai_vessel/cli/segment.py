@@ -1,12 +1,11 @@
 """``monai-vessel segment``"""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from monai_vessel.cli.messages import BAD_USAGE, FAILED, reported, say, say_trouble, with_progress
+from monai_vessel.cli.messages import BAD_USAGE, FAILED, note, passed_over, reported, say, say_trouble, with_progress
 
 
 def segment(
@@ -34,49 +33,55 @@ def segment(
     ] = False,
     mm_per_px: Annotated[float | None, typer.Option(help="The size of a pixel on the retina, for measuring.")] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Redo finished work, and replace files in the way.")
+        bool, typer.Option("--overwrite", help="Redo finished work and corrections, and replace files in the way.")
     ] = False,
 ) -> None:
     """Write a vessel mask, STEM_mask.png, for each photograph."""
-    from monai_vessel.cohort.segmenting import Batch
+    from monai_vessel.cohort.segmenting import Outcome, segment_all
     from monai_vessel.cohort.sharing import Ranks
     from monai_vessel.data.sample import sample_photograph
-    from monai_vessel.imaging.files import writable_folder
     from monai_vessel.inference.bundle import DEFAULT_MODEL
-    from monai_vessel.inference.outputs import plan
     from monai_vessel.inference.segmenter import Segmenter
+    from monai_vessel.morphometry.measures import check_spacing
+    from monai_vessel.results.folder import ResultsFolder
+    from monai_vessel.results.inputs import find_photographs
+    from monai_vessel.results.locating import Surroundings
+    from monai_vessel.results.matching import plan
+    from monai_vessel.results.summary import Summary
+    from monai_vessel.results.update import Request, finish
 
     if not inputs and not sample:
         raise typer.BadParameter("give photographs or folders, or --sample.")
-    wanted = {"mask": True, "probability": probability, "fov": fov, "overlay": overlay or report, "seg": dicom_seg}
-    measure, output = measure or report or mm_per_px is not None, output.expanduser()
+    wanted = {"probability": probability, "fov": fov, "overlay": overlay, "seg": dicom_seg}
+    request = Request(kinds=frozenset(filter(wanted.get, wanted)), mm_per_px=mm_per_px, overwrite=overwrite)
+    folder = ResultsFolder(output, tell=note)
     with reported(BAD_USAGE):
+        check_spacing(mm_per_px)
         ranks = Ranks()
-        jobs = plan([*(inputs or []), *([sample_photograph()] if sample else [])], output)
+        found = find_photographs([*(inputs or []), *([sample_photograph()] if sample else [])], folder)
         options: dict[str, Any] = {"threshold": threshold, "scale": scale, "flips": flips}
         segmenter = Segmenter(DEFAULT_MODEL if model is None else model, device=ranks.device(device), **options)
-        if measure:
-            from monai_vessel.cohort.results import Results
+        summary = Summary(folder, measure or mm_per_px is not None, report, overwrite)
+        ranks.agree((segmenter.digest, request, measure, report, found.sources))
+        jobs, unreadable = ranks.from_first(lambda: plan(folder, found, segmenter.digest, overwrite))
 
-            results = Results(output, report, mm_per_px, overwrite)
-        writable_folder(output)
-        own = ranks.share(jobs, (segmenter.digest, wanted, measure, mm_per_px, [job.name for job in jobs]))
-
-    batch = Batch(segmenter, [kind for kind, is_wanted in wanted.items() if is_wanted], overwrite, measure, mm_per_px)
     with reported(FAILED):
-        outcomes = []
-        for outcome in with_progress(batch.run(own), "Segmenting", len(own)):
-            say_trouble(outcome.job.source, outcome.row)
+        outcomes, own = [], ranks.share(jobs)
+        for outcome in with_progress(segment_all(segmenter, own, summary, request), "Segmenting", len(own)):
+            say_trouble(outcome.path, outcome.row)
             outcomes.append(outcome)
         outcomes = ranks.gather(outcomes)
         if ranks.rank > 0:
             return
-        if measure:
-            results.write(outcomes)
-    rows = Counter(outcome.row["status"] for outcome in outcomes)
-    counts = Counter(outcome.status for outcome in outcomes if outcome.row["status"] in ("ok", "flagged"))
-    failed, flagged = len(outcomes) - counts.total(), f", {rows['flagged']} flagged" * measure
-    if dicom_seg and (plain := sum(o.status != "failed" and not o.job.path("seg").exists() for o in outcomes)):
+        for path, cause in unreadable.items():
+            outcomes.append(Outcome(path, {"status": "failed", "message": cause}))
+            say_trouble(path, outcomes[-1].row)
+        finish(summary, Surroundings(found.sources), unreadable.items())
+    good = [outcome for outcome in outcomes if outcome.row["status"] in ("ok", "flagged")]
+    if dicom_seg and (plain := sum(not outcome.has_seg for outcome in good)):
         say(f"{plain} photographs are not DICOM, and got no DICOM SEG.", err=True)
-    say(f"{counts['done']} segmented, {counts['skipped']} up to date, {failed} failed{flagged}. Results: {output}")
+    done, failed = sum(outcome.has_written for outcome in good), len(outcomes) - len(good)
+    counts = f"{done} segmented, {len(good) - done} up to date, {failed} failed"
+    counts += f", {sum(outcome.row['status'] == 'flagged' for outcome in good)} flagged" * summary.has_table
+    say(f"{counts}{passed_over(found.passed_over)}. Results: {folder.path}")
     raise typer.Exit(FAILED if failed else 0)

@@ -1,34 +1,14 @@
-"""Share work between threads, and between the processes that ``torchrun`` starts."""
+"""Share work between the processes that ``torchrun`` starts."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from monai_vessel.errors import VesselError
-from monai_vessel.inference.backends import usable_cores
 
 T = TypeVar("T")
 R = TypeVar("R")
-_MOST_THREADS = 4  # each holds a photograph and its results, and the network uses every core anyway
-
-
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """``map``, a few items at a time, so that one's decoding and writing overlap another's network."""
-    threads = min(usable_cores(), _MOST_THREADS)
-    pool = ThreadPoolExecutor(threads)
-    running: deque[Future[R]] = deque()
-    try:
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 class Ranks:
@@ -63,14 +43,21 @@ class Ranks:
             raise VesselError("Another process has stopped. Run the same command again to finish its work.") from error
         return everyone
 
-    def share(self, items: Sequence[T], agreed: object) -> Sequence[T]:
-        """This process's items. Every process must have the same idea of the job, ``agreed``."""
-        if any(theirs != agreed for theirs in self._exchange(agreed)):
+    def agree(self, job: object) -> None:
+        """Refuse to go on unless every process has the same idea of the job."""
+        if any(theirs != job for theirs in self._exchange(job)):
             raise VesselError("The processes were not given the same photographs, model and options.")
+
+    def from_first(self, function: Callable[[], T]) -> T:
+        """What a function returns, which the first process alone calls."""
+        return cast(T, self._exchange(function() if self.rank == 0 else None)[0])
+
+    def share(self, items: Sequence[T]) -> Sequence[T]:
+        """This process's items."""
         return items[self.rank :: self.count]
 
     def gather(self, results: list[R]) -> list[R]:
-        """The results of every process, in the order of the items that were shared. This ends the conversation."""
+        """The results of every process, in the order of the items that were shared. Destroys the process group."""
         shares = self._exchange(results)
         if self.count > 1:
             from torch import distributed

@@ -6,16 +6,23 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from monai_vessel.data.catalogue import PublicSet, public_set, public_sets
 from monai_vessel.errors import VesselError, listing
 from monai_vessel.imaging.decode import StrPath
 from monai_vessel.imaging.files import existing_folder, find_pictures, stem_of
+from monai_vessel.imaging.stamps import ENDINGS, is_result
 
 _ROLE = re.compile(
     r"([_\-. ](labels?|masks?|seg|segmentation|gt|vessels?|manual\d?|1stho|2ndho|ah|vk|fov|images?|img|training|test"
     r"|pred|prediction|prob|probability))+$"
 )
+_SECTIONS = {
+    **dict.fromkeys(["training", "train"], "training"),
+    **dict.fromkeys(["validation", "validate", "valid", "val"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ def identifier(path: Path, folder: Path) -> str:
     return unicodedata.normalize("NFC", (path.relative_to(folder).parent / stem_of(path)).as_posix()).casefold()
 
 
-def bare(name: str) -> str:
+def without_role(name: str) -> str:
     """An identifier less endings that only tell a file's role: ``21_manual1`` and ``21_training`` give ``21``."""
     return _ROLE.sub("", name)
 
@@ -56,8 +63,24 @@ def index_folder(folder: Path) -> dict[str, list[Path]]:
     return index
 
 
-def only(paths: list[Path]) -> Path | None:
-    """The one file with an identifier, if there is one. A gzipped copy beside it is no rival."""
+def index_photographs(folder: Path) -> dict[str, list[Path]]:
+    """:func:`index_folder`, without any results of ``segment``."""
+    index = {name: [path for path in paths if not is_result(path)] for name, paths in index_folder(folder).items()}
+    return {name: paths for name, paths in index.items() if paths}
+
+
+def index_masks(folder: Path, kind: str) -> dict[str, list[Path]]:
+    """:func:`index_folder`. Of a photograph's results of ``segment``, and the photograph, only one ``kind`` is left."""
+    index = index_folder(folder)
+    stems = {name.rpartition("_")[0] for name, paths in index.items() if is_result(paths[0])}
+    others = {
+        f"{stem}{ending}" for stem in stems for ending in ("", *(f"_{other}" for other in ENDINGS if other != kind))
+    }
+    return {name: paths for name, paths in index.items() if name not in others}
+
+
+def single_file(paths: list[Path]) -> Path | None:
+    """The one file with an identifier, if there is one. ``a.ppm`` and ``a.ppm.gz`` count as one file."""
     paths = [path for path in paths if path.suffix != ".gz" or path.with_suffix("") not in paths]
     if len(paths) > 1:
         raise VesselError(f"These files have the same identifier, so they cannot be paired: {listing(paths)}.")
@@ -65,12 +88,12 @@ def only(paths: list[Path]) -> Path | None:
 
 
 def match(names: Iterable[str], index: dict[str, list[Path]]) -> dict[str, Path | None]:
-    """For each identifier, the indexed file with the same one, or else with the same :func:`bare` one."""
+    """For each identifier, the indexed file with the same one, or else with the same :func:`without_role` one."""
     names = list(names)
     loose: dict[str, list[Path]] = {}
     for name in sorted(index.keys() - set(names)):
-        loose.setdefault(bare(name), []).extend(index[name])
-    matched = {name: only(index.get(name) or loose.get(bare(name), [])) for name in names}
+        loose.setdefault(without_role(name), []).extend(index[name])
+    matched = {name: single_file(index.get(name) or loose.get(without_role(name), [])) for name in names}
     claims: dict[Path, str] = {}
     for name, path in matched.items():
         if path and claims.setdefault(path, name) != name:
@@ -87,9 +110,9 @@ def _own_cases(folder: Path, prefix: str = "") -> list[Case]:
     images, labels, fovs = (_child(folder, name) for name in ("images", "labels", "fov"))
     if not images or not labels:
         return []
-    photographs = {name: path for name, paths in index_folder(images).items() if (path := only(paths))}
-    label_of = match(photographs, index_folder(labels))
-    fov_of = match(photographs, index_folder(fovs) if fovs else {})
+    photographs = {name: path for name, paths in index_photographs(images).items() if (path := single_file(paths))}
+    label_of = match(photographs, index_masks(labels, "mask"))
+    fov_of = match(photographs, index_masks(fovs, "fov") if fovs else {})
     return [Case(prefix + name, path, label_of[name], fov_of[name]) for name, path in photographs.items()]
 
 
@@ -107,7 +130,9 @@ def public_cases(known: PublicSet, pictures: list[Path]) -> list[Case]:
                 details.setdefault(name, fields)
     cases = []
     for name, roles in sorted(found.items()):
-        image, label, fov, second = (only(roles.get(role, [])) for role in ("image", "label", "fov", "second_label"))
+        image, label, fov, second = (
+            single_file(roles.get(role, [])) for role in ("image", "label", "fov", "second_label")
+        )
         part = {"train": "training", "test": "test"}.get(details[name].get("part", ""))
         if image:
             cases.append(Case(name, image, label, fov, second, details[name].get("group"), part, known))
@@ -132,19 +157,31 @@ def find_cases(folder: StrPath) -> list[Case]:
     return cases
 
 
+def _plain(text: object) -> str:
+    """A name as people mean it: whatever its letter case, its spaces, and whether a spreadsheet made 7 into 7.0."""
+    text = int(text) if isinstance(text, float) and text.is_integer() else text
+    return " ".join(unicodedata.normalize("NFKC", str(text)).replace("\u200b", "").split()).casefold()
+
+
+def _listed_case(entry: Any, root: Path, part: str) -> Case:
+    fields = {"image": entry} if isinstance(entry, str) else {_plain(key): value for key, value in entry.items()}
+    image = root / fields["image"].replace("\\", "/")
+    label, fov = (root / fields[role].replace("\\", "/") if fields.get(role) else None for role in ("label", "fov"))
+    group = None if fields.get("group") is None else _plain(fields["group"])
+    return Case(stem_of(image).casefold(), image, label, fov, group=group or None, part=part)
+
+
 def listed_cases(data_list: StrPath, folder: StrPath | None = None) -> list[Case]:
     """The cases of a Decathlon-style list. Relative paths start at ``folder``, or else at the list's own."""
     path = Path(str(data_list)).expanduser()
     root = path.parent if folder is None else existing_folder(folder)
     try:
-        sections = json.loads(path.read_bytes())
         cases = []
-        for part in ("training", "validation", "test"):
-            for entry in sections.get(part, []):
-                names = {"image": entry} if isinstance(entry, str) else entry
-                image = root / names["image"].replace("\\", "/")
-                label, fov = (root / names[r].replace("\\", "/") if names.get(r) else None for r in ("label", "fov"))
-                cases.append(Case(stem_of(image).casefold(), image, label, fov, group=names.get("group"), part=part))
+        for section, entries in json.loads(path.read_bytes()).items():
+            if part := _SECTIONS.get(_plain(section)):
+                cases += [_listed_case(entry, root, part) for entry in entries]
+            elif isinstance(entries, list) and any(isinstance(entry, dict) and "image" in entry for entry in entries):
+                raise ValueError(f"its section '{section}' is none of training, validation and test")
     except (OSError, ValueError, KeyError, AttributeError, TypeError) as error:
         raise VesselError(
             f"{path} is not a data list ({error}). "

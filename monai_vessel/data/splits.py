@@ -1,11 +1,14 @@
 """Divide cases into training, validation and test parts."""
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from monai_vessel.data.cases import Case, require_labels
 from monai_vessel.errors import VesselError, listing
+from monai_vessel.imaging.files import content_hash
 
 SPLITS = ("efdg", "gcc", "all")
 PARTS = ("training", "validation", "test")
@@ -44,17 +47,21 @@ def for_training(
         validation: the identifiers to validate on, or the share to draw where the data declares no validation part.
         seed: for that draw.
     """
-    usable = require_labels([case for case in assign_parts(cases, split) if case.part != "test"])
+    cases = assign_parts(cases, split)
+    usable, person = require_labels([case for case in cases if case.part != "test"]), _people(cases)
+    _check_apart([case for case in cases if case.part], person)
     if isinstance(validation, int | float):
         if not 0 < validation < 1:
             raise VesselError(f"The validation share must lie between 0 and 1, and is {validation}.")
-        held = {case.image for case in usable if case.part == "validation"} or _draw(usable, validation, seed)
+        held = {case.image for case in usable if case.part == "validation"} or _draw(usable, person, validation, seed)
     else:
         names = {str(name).casefold() for name in validation}
         if unknown := names - {case.id for case in usable}:
             raise VesselError(f"These validation identifiers are not in the data: {listing(sorted(unknown))}.")
         held = {case.image for case in usable if case.id in names}
     training = [case for case in usable if case.image not in held]
+    drawn = [replace(case, part="validation" if case.image in held else "training") for case in usable]
+    _check_apart(drawn + [case for case in cases if case.part == "test"], person)
     if not training or not held:
         raise VesselError(
             "Training needs one labelled photograph to learn from and another, of another person, to validate on. "
@@ -63,17 +70,56 @@ def for_training(
     return training, list({case.image: case for case in usable if case.image in held}.values())
 
 
-def _draw(cases: list[Case], share: float, seed: int) -> set[object]:
-    groups = sorted({str(case.group or case.image) for case in cases})
-    count = min(max(round(share * len(groups)), 1), max(len(groups) - 1, 0))
-    drawn = set(random.Random(seed).sample(groups, count))
-    return {case.image for case in cases if str(case.group or case.image) in drawn}
+def _people(cases: list[Case]) -> dict[Path, str]:
+    """For each photograph, a name that it shares with the others of its group, and with every copy of any of them."""
+    sizes = {case.image: case.image.stat().st_size if case.image.is_file() else 0 for case in cases}
+    repeated = {size for size, count in Counter(sizes.values()).items() if size and count > 1}
+    leader: dict[str, str] = {}
+
+    def lead(name: str) -> str:
+        while name in leader:
+            name = leader[name]
+        return name
+
+    first_of: dict[str, str] = {}
+    names = [(case.image, str(case.group or case.image)) for case in cases]
+    for (image, name), case in zip(names, cases, strict=True):
+        is_compared = sizes[image] in repeated and not (case.source and case.source.splits)  # the papers' splits stand
+        other = first_of.setdefault(content_hash(image) if is_compared else str(image.resolve()), name)
+        if lead(name) != lead(other):
+            leader[lead(name)] = lead(other)
+    return {image: lead(name) for image, name in names}
+
+
+def _check_apart(cases: list[Case], person: dict[Path, str]) -> None:
+    """Refuse a split with one person, or one photograph, in two parts."""
+    first_of: dict[str, Case] = {}
+    for case in cases:
+        first = first_of.setdefault(person[case.image], case)
+        if first.part != case.part:
+            same = (
+                f"are both of the group '{case.group}'"
+                if case.group and case.group == first.group
+                else "are the same photograph"
+            )
+            raise VesselError(
+                f"{first.image} in {first.part} and {case.image} in {case.part} {same}. Keep them in one part."
+            )
+
+
+def _draw(cases: list[Case], person: dict[Path, str], share: float, seed: int) -> set[Path]:
+    people = sorted({person[case.image] for case in cases})
+    count = min(max(round(share * len(people)), 1), max(len(people) - 1, 0))
+    drawn = set(random.Random(seed).sample(people, count))
+    return {case.image for case in cases if person[case.image] in drawn}
 
 
 def for_scoring(cases: list[Case], split: str = "efdg", part: str = "test") -> list[Case]:
     """The cases of one part, whole; data that declares no parts is taken entire."""
     check_names(split, part)
-    chosen = [case for case in assign_parts(cases, split) if case.part in (part, None)]
+    cases = assign_parts(cases, split)
+    _check_apart([case for case in cases if case.part], _people(cases))
+    chosen = [case for case in cases if case.part in (part, None)]
     for known in {case.source.title: case.source for case in cases if case.source}.values():
         parts = known.splits.get("efdg" if split == "all" else split, {})
         expected = " ".join(names for name, names in parts.items() if split == "all" or name == part).split()

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from monai_vessel.errors import VesselError
 from monai_vessel.evaluation.predictions import find_predictions, read_prediction
 from monai_vessel.evaluation.references import References
 from monai_vessel.imaging.decode import named_errors
-from monai_vessel.imaging.read import size_mismatch
+from monai_vessel.imaging.read import align, size_mismatch, turned_or_not
+from monai_vessel.imaging.stamps import stamp_of
 from monai_vessel.scoring import Tally
 from monai_vessel.scoring.bootstrap import Bootstrap
 from monai_vessel.scoring.structure import Mask
@@ -21,6 +23,12 @@ class Pictures(NamedTuple):
     mask: Mask
     label: Mask
     fov: Mask | None
+
+
+def _turned_like(mask: Mask, prediction: NDArray[Any], orientation: int) -> Mask:
+    """A mask as it is, or turned by a photograph's EXIF orientation: whichever holds more of the prediction."""
+    fitting = [option for option in turned_or_not(mask, orientation) if option.shape == prediction.shape]
+    return max(fitting, key=lambda option: float(prediction[option].sum()), default=mask)
 
 
 class FolderEvaluation:
@@ -42,10 +50,15 @@ class FolderEvaluation:
 
     def read(self, name: str) -> Pictures:
         reference, prediction = self.references.by_name[name], self.predictions[name]
-        label, fov = reference.read()
+        label, fov, photograph = reference.read()
         arrays = [read_prediction(path, is_map) for path, is_map in zip(prediction, (False, True), strict=True) if path]
-        for path, array in zip(prediction, arrays, strict=False):
-            if array.shape != label.shape:
+        if photograph is not None and reference.photograph:
+            arrays = [align(array, prediction.path, photograph, reference.photograph) for array in arrays]
+        elif (stamp := stamp_of(prediction.path)) and stamp.orientation != 1:  # a label may follow the stored picture
+            label = _turned_like(label, arrays[0], stamp.orientation)
+            fov = None if fov is None else _turned_like(fov, arrays[0], stamp.orientation)
+        for path, array in ((reference.fov, fov), *zip(prediction, arrays, strict=False)):
+            if array is not None and array.shape != label.shape:
                 raise size_mismatch(str(path), array.shape, reference.label, label.shape)
         decisive = arrays[0 if self.threshold is None else -1]
         threshold = self.scored.tally.threshold
@@ -61,6 +74,12 @@ class FolderEvaluation:
 
     def summary(self, other: "FolderEvaluation | None" = None) -> Summary:
         """The result; with ``other``, also the paired difference from it."""
+        tally = self.scored.tally
+        is_all_background = not any(counts[0] + counts[1] for counts in tally.counts)
+        if is_all_background and self.threshold is None and any(">=" in way for way in self._sources_of_masks):
+            raise VesselError(
+                f"No pixel in {self.folder} reaches a probability of 0.5. If that is so, give --threshold."
+            )
         protocol = {
             "predictions": str(self.folder),
             "labels": self.references.description,

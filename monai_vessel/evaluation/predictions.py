@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.data.cases import index_folder, match, only
+from monai_vessel.data.cases import index_folder, match, single_file
 from monai_vessel.errors import VesselError, listing
 from monai_vessel.evaluation.references import References
 from monai_vessel.imaging.decode import decode, named_errors
 from monai_vessel.imaging.files import existing_folder
-from monai_vessel.imaging.read import as_levels, as_mask
+from monai_vessel.imaging.layout import channels_last
+from monai_vessel.imaging.levels import as_levels, as_mask, has_few_levels, has_several_classes
+from monai_vessel.imaging.stamps import is_result
 
 
 class Prediction(NamedTuple):
@@ -31,9 +33,9 @@ def find_predictions(folder: Path, references: References) -> dict[str, Predicti
         index.setdefault(name.rpartition("/")[2] if references.is_flat else name, []).extend(paths)
     maps = {}
     for stem in [name.removesuffix("_mask") for name in index if name.endswith("_mask")]:
-        index.pop(f"{stem}_fov", None)
-        index.pop(f"{stem}_overlay", None)
-        maps[index[f"{stem}_mask"][0]] = only(index.pop(f"{stem}_probability", []))
+        for other in ("_fov", "_overlay", "_seg", *[""] * is_result(index[f"{stem}_mask"][0])):  # "" is its photograph
+            index.pop(stem + other, None)
+        maps[index[f"{stem}_mask"][0]] = single_file(index.pop(f"{stem}_probability", []))
 
     matched = match(references.by_name, index)
     used = set(matched.values())
@@ -56,19 +58,58 @@ def _is_mask(levels: NDArray[Any], is_jpeg: bool) -> bool:
     return bool(0 <= low <= 0.1 * high and not ((levels > low) & (levels < high)).any())
 
 
-def read_prediction(path: Path, is_map: bool = False) -> NDArray[Any]:
-    """A mask if the file has two levels; else probabilities, as floats or as 8- or 16-bit levels."""
+def _levels(path: Path) -> NDArray[Any]:
+    levels = as_levels(pixels := channels_last(decode(path)))
+    if levels.dtype.kind == "f" and not np.isfinite(levels).all():
+        raise VesselError("it holds NaN or infinite values")
+    if pixels.shape[2] >= 3 and pixels.dtype.kind != "f":
+        colours = pixels[::4, ::4, :3].reshape(-1, 3).astype(np.float32)
+        spread = np.linalg.eigvalsh(colours.T @ colours)  # grey, or shades of one colour, lie on one line
+        is_painted = has_few_levels(colours @ [[1], [2], [4]]) or (np.median(levels) < 32 and _is_mask(levels, True))
+        if spread[1] > 0.003 * spread[2] and not is_painted:
+            raise VesselError("it has many colours, as a photograph or a heat map does: expected a mask or a grey map")
+    return levels
+
+
+def _is_jpeg(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\xff\xd8"
+
+
+def read_painted_mask(path: Path) -> NDArray[np.bool_]:
+    """A mask of one class or a few, and not a probability map."""
     with named_errors(path):
-        levels = as_levels(decode(path))
-        if levels.dtype.kind == "f" and not np.isfinite(levels).all():
-            raise VesselError("it holds NaN or infinite values")
-        if not is_map and _is_mask(levels, path.suffix.lower() in (".jpg", ".jpeg")):
+        levels = _levels(path)
+        if not (has_few_levels(levels) or _is_mask(levels, _is_jpeg(path))):
+            raise VesselError("it has many grey levels, as a photograph or a probability map does: expected a mask")
+        return as_mask(levels)
+
+
+def read_prediction(path: Path, is_map: bool = False) -> NDArray[Any]:
+    """A mask if the file has two levels; else probabilities, as floats or as 8- or 16-bit levels.
+
+    Args:
+        path: the file.
+        is_map: whether it is known to be a probability map over its type's whole range, as ``segment`` writes them.
+    """
+    with named_errors(path):
+        levels = _levels(path)
+        if not is_map and _is_mask(levels, _is_jpeg(path)):
             return as_mask(levels)
         if levels.dtype.kind == "f":
             return levels
-        if levels.min() < 0 or levels.max() > 65535:
+        low, high = int(levels.min()), int(levels.max())
+        if low < 0 or high > 65535:
             raise VesselError("a probability map holds floats from 0 to 1, or 8- or 16-bit levels")
-        if 1 < levels.max() <= 16 and not is_map:
-            raise VesselError("it holds several class numbers: expected a mask of two levels, or a probability map")
-        is_deep = levels.dtype.itemsize == 2 or levels.max() > 255
-        return levels.astype(np.uint16 if is_deep else np.uint8)
+        if is_map:
+            return levels.astype(np.uint16 if levels.dtype.itemsize > 1 else np.uint8)
+        if 1 < high <= 16 or (low == 0 and has_few_levels(levels) and has_several_classes(levels)):
+            named = listing(np.unique(levels).tolist())
+            raise VesselError(
+                f"it holds several classes ({named}): expected a mask of two levels, or a probability map"
+            )
+        if 255 < high < 1 << 14:
+            raise VesselError(
+                f"its levels end at {high}, so it is unclear which is certainty: 255 or 65535 are expected"
+            )
+        return levels.astype(np.uint16 if high > 255 else np.uint8)

@@ -1,39 +1,56 @@
 """What predictions are scored against."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from monai_vessel.data import for_scoring, public_set
-from monai_vessel.data.cases import bare, index_folder, match, only, public_cases
+from monai_vessel.data.cases import (
+    index_folder,
+    index_masks,
+    index_photographs,
+    match,
+    public_cases,
+    single_file,
+    without_role,
+)
 from monai_vessel.data.splits import assign_parts
 from monai_vessel.errors import VesselError, listing
 from monai_vessel.imaging import find_fov, read_label, read_mask, read_photograph
-from monai_vessel.imaging.decode import named_errors
+from monai_vessel.imaging.decode import exif_orientation, named_errors
 from monai_vessel.imaging.files import existing_folder, find_pictures, stem_of
-from monai_vessel.imaging.read import align, size_mismatch
+from monai_vessel.imaging.read import align
 from monai_vessel.scoring.structure import Mask
 
 
 class Reference(NamedTuple):
+    """The files that a prediction is scored against."""
+
     label: Path
     fov: Path | None = None
     photograph: Path | None = None
+    is_whole_image: bool = False
 
-    def read(self) -> tuple[Mask, Mask | None]:
-        """The label, and the FOV: from its own file, else from the photograph, else none."""
-        label = read_label(self.label)
-        if self.fov:
-            fov = read_mask(self.fov)
-            if fov.shape != label.shape:
-                raise size_mismatch(self.fov, fov.shape, self.label, label.shape)
-            return label, fov
-        if not self.photograph:
-            return label, None
-        photograph = read_photograph(self.photograph)
-        with named_errors(self.photograph):
-            fov = find_fov(photograph)
-        return align(label, self.label, photograph, self.photograph), fov
+    def read(self) -> tuple[Mask, Mask | None, NDArray[np.uint8] | None]:
+        """The label; the FOV, from its own file or else from the photograph; and the photograph, if it was needed.
+
+        The first two lie on the grid of the photograph as a viewer shows it.
+        """
+        label, fov = read_label(self.label), read_mask(self.fov) if self.fov and not self.is_whole_image else None
+        needs_fov = fov is None and not self.is_whole_image
+        if self.photograph and (needs_fov or exif_orientation(self.photograph) != 1):
+            photograph = read_photograph(self.photograph)
+            label = align(label, self.label, photograph, self.photograph)
+            if fov is not None:
+                return label, align(fov, str(self.fov), photograph, self.photograph, vessels=False), photograph
+            with named_errors(self.photograph):
+                return label, find_fov(photograph) if needs_fov else None, photograph
+        return label, fov, None
 
 
 @dataclass
@@ -48,36 +65,34 @@ class References:
     @property
     def region(self) -> str:
         ways = {
-            "inside the FOV (given masks)"
-            if fov
-            else "inside the FOV (found in the photographs)"
-            if photograph
-            else "whole image"
-            for _, fov, photograph in self.by_name.values()
+            "whole image"
+            if is_whole_image or not (fov or photograph)
+            else f"inside the FOV ({'given masks' if fov else 'found in the photographs'})"
+            for _, fov, photograph, is_whole_image in self.by_name.values()
         }
         return " or ".join(sorted(ways))
 
     def without_fov(self) -> "References":
-        return References(
-            {name: Reference(label) for name, (label, _, _) in self.by_name.items()}, self.description, self.is_flat
-        )
+        """The same references, scored over the whole image."""
+        return replace(self, by_name={name: each._replace(is_whole_image=True) for name, each in self.by_name.items()})
 
 
 def from_folders(labels: Path, fovs: Path | None = None, photographs: Path | None = None) -> References:
     """Every label in a folder, with its FOV mask or photograph if those folders are given."""
-    found = {name: path for name, paths in index_folder(existing_folder(labels)).items() if (path := only(paths))}
+    index = index_masks(existing_folder(labels), "mask")
+    found = {name: path for name, paths in index.items() if (path := single_file(paths))}
     if not found:
         raise VesselError(f"No labels in {labels}.")
 
-    def partners(folder: Path | None) -> dict[str, Path | None]:
+    def partners(folder: Path | None, indexed: Callable[[Path], dict[str, list[Path]]]) -> dict[str, Path | None]:
         if folder is None:
             return dict.fromkeys(found)
-        matched = match(found, index_folder(existing_folder(folder)))
+        matched = match(found, indexed(existing_folder(folder)))
         if missing := [found[name] for name, path in matched.items() if path is None]:
             raise VesselError(f"{folder} has nothing for {listing(missing)}.")
         return matched
 
-    fov_of, photograph_of = partners(fovs), partners(photographs)
+    fov_of, photograph_of = partners(fovs, partial(index_masks, kind="fov")), partners(photographs, index_photographs)
     return References(
         {name: Reference(path, fov_of[name], photograph_of[name]) for name, path in found.items()}, str(labels)
     )
@@ -94,11 +109,11 @@ def from_public_set(
             f"{folder} does not hold {known.title} as its archives unpack. `monai-vessel download {name}` helps."
         )
     if split is None:
-        predicted = {bare(Path(key).name) for key in index_folder(existing_folder(predictions))}
+        predicted = {without_role(Path(key).name) for key in index_folder(existing_folder(predictions))}
 
         def misfit(candidate: str) -> int:
             chosen = (case for case in assign_parts(cases, candidate) if case.part in (part, None))
-            return len(predicted ^ {bare(stem_of(case.image).casefold()) for case in chosen})
+            return len(predicted ^ {without_role(stem_of(case.image).casefold()) for case in chosen})
 
         split = min(("efdg", "gcc", "all") if part == "test" else ("efdg", "gcc"), key=misfit)
     chosen = for_scoring(cases, split, part)

@@ -17,6 +17,7 @@ from pydicom.uid import ExplicitVRLittleEndian, SegmentationStorage, generate_ui
 
 from monai_vessel import __version__
 from monai_vessel.errors import VesselError
+from monai_vessel.imaging.dicom import dicom_header
 from monai_vessel.imaging.files import atomic
 
 _ALWAYS_COPIED = (
@@ -41,13 +42,13 @@ def _code(scheme: str, value: str, meaning: str, **more: Any) -> list[Dataset]:
     return [_item(CodeValue=value, CodingSchemeDesignator=scheme, CodeMeaning=meaning, **more)]
 
 
-def _segment(side: str, model: str, version: str) -> Dataset:
+def _segment(side: str, model: str, version: str, corrected: bool) -> Dataset:
     modifier = {"AnatomicRegionModifierSequence": _code("SCT", *_SIDES[side])} if side in _SIDES else {}
     family = _code("DCM", "123110", "Artificial Intelligence")
     return _item(
         SegmentNumber=1,
         SegmentLabel="Retinal vessels",
-        SegmentAlgorithmType="AUTOMATIC",
+        SegmentAlgorithmType="SEMIAUTOMATIC" if corrected else "AUTOMATIC",
         SegmentAlgorithmName=model,
         SegmentedPropertyCategoryCodeSequence=_code("SCT", "91723000", "Anatomical Structure"),
         SegmentedPropertyTypeCodeSequence=_code("SCT", "59820001", "Blood vessel"),
@@ -84,7 +85,13 @@ def _frames(reference: dict[str, str]) -> dict[str, Any]:
 
 
 def write_segmentation(
-    path: Path, mask: NDArray[np.bool_], photograph: Path, model: str, digest: str, comment: str = ""
+    path: Path,
+    mask: NDArray[np.bool_],
+    photograph: Path,
+    model: str,
+    digest: str,
+    comment: str = "",
+    corrected: bool = False,
 ) -> None:
     """Write, atomically, a new series in the study of the DICOM file ``photograph``.
 
@@ -95,19 +102,23 @@ def write_segmentation(
         model: the algorithm's name.
         digest: a hash of the model and its options. Its start is part of the algorithm's version.
         comment: stored as Image Comments.
+        corrected: whether a person has changed the model's mask.
     """
-    source = pydicom.dcmread(photograph, stop_before_pixels=True)
+    source = dicom_header(photograph)
     for keyword in ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID"):
         if not source.get(keyword):
             raise VesselError(f"it has no {keyword}, so a DICOM SEG cannot refer to it")
-    source.decode()  # from the source's character set
+    copied = (*_ALWAYS_COPIED, *_COPIED_IF_THERE)
+    text = _item(SpecificCharacterSet=source.get("SpecificCharacterSet"))  # other elements may not even convert
+    for keyword in (keyword for keyword in copied if keyword in source):
+        text.add(deepcopy(source[keyword]))
+    text.decode()  # from the source's character set
     reference = {"ReferencedSOPClassUID": source.SOPClassUID, "ReferencedSOPInstanceUID": source.SOPInstanceUID}
     side, now = source.get("ImageLaterality") or source.get("Laterality") or "U", datetime.now()
     date, time = now.strftime("%Y%m%d"), now.strftime("%H%M%S")
     seg = _item(SpecificCharacterSet="ISO_IR 192", **dict.fromkeys(_ALWAYS_COPIED))
-    for keyword in (*_ALWAYS_COPIED, *_COPIED_IF_THERE):
-        if keyword in source:
-            seg.add(deepcopy(source[keyword]))
+    for keyword in (keyword for keyword in copied if keyword in text):
+        seg.add(text[keyword])
     seg.update(
         {"SOPClassUID": SegmentationStorage, "SOPInstanceUID": generate_uid(None), "InstanceNumber": 1}
         | {"Modality": "SEG", "SeriesInstanceUID": generate_uid(None), "SeriesNumber": 9000}
@@ -117,7 +128,7 @@ def write_segmentation(
         | {"SoftwareVersions": __version__, "ImageType": ["DERIVED", "PRIMARY"], "ImageLaterality": side}
         | {"ContentLabel": "VESSELS", "ContentDescription": "Retinal vessels", "ContentCreatorName": None}
         | {"SegmentationType": "BINARY", "SegmentsOverlap": "NO"}
-        | {"SegmentSequence": [_segment(side, f"monai_vessel {model}"[:64], f"{__version__}+{digest[:12]}")]}
+        | {"SegmentSequence": [_segment(side, f"monai_vessel {model}"[:64], f"{__version__}+{digest[:12]}", corrected)]}
         | {"LossyImageCompression": source.get("LossyImageCompression") or "00"}
         | {"SamplesPerPixel": 1, "PhotometricInterpretation": "MONOCHROME2", "PixelRepresentation": 0}
         | {"Rows": len(mask), "Columns": mask.shape[1], "BitsAllocated": 1, "BitsStored": 1, "HighBit": 0}

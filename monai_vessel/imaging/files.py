@@ -8,9 +8,13 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from monai_vessel.errors import VesselError
 from monai_vessel.imaging.decode import SUFFIX, StrPath, looks_like_picture
+
+SET_ASIDE_MARK = ".set_aside"
+"""A folder that holds a file of this name is not searched."""
 
 
 def stem_of(path: Path) -> str:
@@ -35,23 +39,54 @@ def writable_folder(path: Path) -> None:
         raise VesselError(f"Cannot write to {path}: {str(error.strerror).lower()}.") from error
 
 
-def find_pictures(folder: Path) -> list[Path]:
-    """The pictures in a folder and below it, sorted. Hidden files and folders are left out; links are followed."""
-    found = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
+class Listing(NamedTuple):
+    """What a folder holds, with its sub-folders."""
+
+    pictures: list[Path]
+    others: list[Path]
+    unreadable: dict[Path, str]
+    """The folders that cannot be listed, each with the cause."""
+
+
+def list_folder(folder: Path) -> Listing:
+    """The files below a folder, sorted. Links are followed. Hidden files, and those set aside, are left out."""
+    found = Listing([], [], {})
+
+    def note(error: OSError) -> None:
+        found.unreadable[Path(error.filename)] = str(error.strerror).lower()
+
+    for parent, folders, names in os.walk(folder, onerror=note, followlinks=True):
+        if SET_ASIDE_MARK in names and Path(parent) != folder:
+            folders.clear()
+            continue
         above = {path.resolve() for path in (Path(parent), *Path(parent).parents)}  # a link to one of these loops
         visible = (name for name in folders if not name.startswith((".", "__MACOSX")))
         folders[:] = [name for name in visible if Path(parent, name).resolve() not in above]
-        paths = (Path(parent, name) for name in names if not name.startswith("."))
-        found += [path for path in paths if (path.is_file() or path.is_symlink()) and looks_like_picture(path)]
-    return sorted(found)
+        for path in (Path(parent, name) for name in names if not name.startswith(".")):
+            is_special = os.path.exists(path) and not os.path.isfile(path)  # opening a pipe would never end
+            (found.pictures if not is_special and looks_like_picture(path) else found.others).append(path)
+    found.pictures.sort(key=lambda path: path.parts)
+    return found
+
+
+def find_pictures(folder: Path) -> list[Path]:
+    """The pictures of :func:`list_folder`, or an error if some of them may be missing."""
+    found = list_folder(folder) if folder.is_dir() else Listing([], [], {})
+    for path, cause in found.unreadable.items():
+        raise VesselError(f"Cannot read the folder {path}: {cause}.")
+    return found.pictures
+
+
+def is_detached_header(path: Path) -> bool:
+    """Whether a picture's pixels are in another file beside it."""
+    return path.suffix.lower() in (".mhd", ".nhdr")
 
 
 def content_hash(path: Path) -> str:
     """A hash of a picture's bytes, and of its pixel file if it is the header of a detached pair."""
     digest = hashlib.sha256()
-    detached = path.suffix.lower() in (".mhd", ".nhdr")
-    for part in [path, *sorted(path.parent.glob(f"{glob.escape(path.stem)}.*raw*"))] if detached else [path]:
+    pixels = sorted(path.parent.glob(f"{glob.escape(path.stem)}.*raw*")) if is_detached_header(path) else []
+    for part in (path, *pixels):
         with part.open("rb") as file:
             while block := file.read(1 << 20):
                 digest.update(block)

@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.errors import VesselError
+from monai_vessel.errors import NoRetinaError, VesselError
 
 _THUMBNAIL = 512  # px, longer side
 _SMALLEST = 0.01  # the least share of the picture that a FOV covers
@@ -30,7 +30,7 @@ def find_fov(photograph: NDArray[np.uint8]) -> NDArray[np.bool_]:
     """The FOV of a (rows, columns, 3) photograph, as a mask on its grid.
 
     Raises:
-        VesselError: if the picture is blank.
+        VesselError: if the picture is blank, or shows more than one retina.
     """
     rows, columns = photograph.shape[:2]
     outline = _outline(photograph)
@@ -55,7 +55,7 @@ def outline_of(mask: NDArray[np.bool_]) -> Points:
     levels = np.ascontiguousarray(mask).view(np.uint8)
     contours = cv2.findContours(levels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     if not contours:
-        raise VesselError("no retina found: the field of view is empty")
+        raise NoRetinaError("the field of view is empty")
     return cv2.convexHull(np.concatenate(contours))[:, 0].astype(np.float64)
 
 
@@ -68,7 +68,7 @@ def _outline(photograph: NDArray[np.uint8]) -> Points:
     small = cv2.resize(photograph[step // 2 :: step, step // 2 :: step], size, interpolation=cv2.INTER_AREA)
     blank = _blank(small)
     if blank.mean() > 1 - _SMALLEST or cv2.meanStdDev(small)[1].max() < 0.1:
-        raise VesselError("no retina found: the picture is blank")
+        raise NoRetinaError("the picture is blank")
     region = _sharpest_region(small, blank)
     # The outermost of the photograph's pixels that each of the outline's thumbnail pixels covers.
     zoom = np.array([columns / size[0], rows / size[1]])
@@ -141,6 +141,15 @@ def _is_surrounded(region: NDArray[np.uint8], small: NDArray[np.uint8], blank: N
     return bool(np.median(grey[around]) < (0.55 if may_have_flare else 0.2) * np.median(grey[region > 0]))
 
 
+def _check_single(bright: NDArray[np.bool_], fov: NDArray[np.bool_]) -> None:
+    """Refuse a picture of several discs of about one size, such as both eyes or a stereo pair, touching or not."""
+    contours = cv2.findContours(bright.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    solid = cv2.drawContours(fov.astype(np.uint8), contours, -1, 1, cv2.FILLED)
+    depth = cv2.distanceTransform(np.pad(solid, 1), cv2.DIST_L2, 3)
+    if (count := cv2.connectedComponents((depth > 0.7 * depth.max()).view(np.uint8))[0] - 1) > 1:
+        raise VesselError(f"it shows {'two' if count == 2 else count} fields of view: save each as a file of its own")
+
+
 def _sharpest_region(small: NDArray[np.uint8], blank: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Steps 2 and 3."""
     level = _log(cv2.medianBlur(np.maximum(np.maximum(small[..., 0], small[..., 1]), small[..., 2]), 5), blank)
@@ -159,13 +168,17 @@ def _sharpest_region(small: NDArray[np.uint8], blank: NDArray[np.bool_]) -> NDAr
         x, y = contour.T
         if (hull[y, x] & sharp[y, x]).sum() > 0.12 * len(contour):
             weight = hull[y, x] * np.where(_off_the_sides(contour, 0.03 * np.ptp(contour, axis=0).max()), 1, 0.1)
-            candidates.append((float(strength[y, x] @ weight), contour))
-    for _, contour in sorted(candidates, key=lambda candidate: -candidate[0]):
+            candidates.append((float(strength[y, x] @ weight), threshold, contour))
+    for _, threshold, contour in sorted(candidates, key=lambda candidate: -candidate[0]):
         region = cv2.fillPoly(np.zeros(level.shape, np.uint8), [contour], 1)
         if _is_surrounded(region, small, blank):
             rim = contour[sharp[contour[:, 1], contour[:, 0]]].astype(np.float64)
-            return _complete_circle(region.view(np.bool_), rim, blank)
+            fov = _complete_circle(region.view(np.bool_), rim, blank)
+            _check_single((level > threshold) & ~blank, fov)
+            return fov
     whole = _largest(~blank)
+    if whole is not None and blank.any():
+        _check_single(~blank, fill_outline(cv2.convexHull(whole)[:, 0], level.shape))
     return ~blank if whole is None else fill_outline(cv2.convexHull(whole)[:, 0], level.shape)
 
 

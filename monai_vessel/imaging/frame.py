@@ -35,14 +35,19 @@ class Frame:
 
         That is the camera's own circle even where the picture cuts it, and the diagonal of a picture without a border.
         """
-        outline = outline_of(fov)
+        return cls.of_outline(outline_of(fov), (fov.shape[0], fov.shape[1]), diameter)
+
+    @classmethod
+    def of_outline(cls, outline: Points, shape: tuple[int, int], diameter: int) -> "Frame":
+        """:meth:`around` for a FOV's convex hull, on a photograph of ``shape``."""
         scale = diameter / max(2 * cv2.minEnclosingCircle(outline.astype(np.float32))[1], 1)
         left, top, columns, rows = cv2.boundingRect(outline.astype(np.int32))
         working_shape = max(round(rows * scale), 1), max(round(columns * scale), 1)
-        return cls((fov.shape[0], fov.shape[1]), (top, left, rows, columns), working_shape, outline)
+        return cls(shape, (top, left, rows, columns), working_shape, outline)
 
     @property
-    def _window(self) -> tuple[slice, slice]:
+    def window(self) -> tuple[slice, slice]:
+        """The crop, as an index into the photograph."""
         top, left, rows, columns = self.box
         return slice(top, top + rows), slice(left, left + columns)
 
@@ -52,7 +57,7 @@ class Frame:
 
     def apply(self, picture: NDArray[Any], nearest: bool = False) -> NDArray[Any]:
         """From the photograph's grid to the working grid. A mask becomes the share of each pixel that it covers."""
-        crop = picture[self._window]
+        crop = picture[self.window]
         if crop.dtype == np.bool_:
             return resize(crop.view(np.uint8) * np.uint8(255), self.working_shape).astype(np.float32) / 255
         return resize(crop, self.working_shape, nearest)
@@ -60,6 +65,6 @@ class Frame:
     def restore(self, picture: NDArray[Any], nearest: bool = False) -> NDArray[Any]:
         """From the working grid to the photograph's, with zeros outside the FOV."""
         whole = np.zeros((*self.shape, *picture.shape[2:]), picture.dtype)
-        inside = self.fov()[self._window].reshape(self.box[2:] + (1,) * (picture.ndim - 2))
-        np.copyto(whole[self._window], resize(picture, self.box[2:], nearest), where=inside)
+        inside = self.fov()[self.window].reshape(self.box[2:] + (1,) * (picture.ndim - 2))
+        np.copyto(whole[self.window], resize(picture, self.box[2:], nearest), where=inside)
         return whole

@@ -1,4 +1,4 @@
-"""Decoders for DICOM, NIfTI, NRRD and MetaImage. Each returns rows first, as a viewer shows them."""
+"""Decoders for NIfTI, NRRD and MetaImage. Each returns rows first, as a viewer shows them."""
 
 from math import prod
 from pathlib import Path
@@ -8,10 +8,7 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
-from monai_vessel.errors import VesselError
 from monai_vessel.imaging.layout import channels_last, check_size
-
-_LOSSLESS_JPEG = {f"1.2.840.10008.1.2.4.{kind}" for kind in (57, 70, 80, 81)}  # with JPEG-LS
 
 
 def _check_extent(sizes: tuple[int, ...]) -> None:
@@ -51,7 +48,8 @@ def nifti(path: Path, stream: IO[bytes]) -> NDArray[Any]:
     return _upright(channels_last(pixels), affine[:2, :2], affine[:2, 3])
 
 
-def _itk(path: Path, image_io: str) -> Any:
+def read_with_itk(path: Path, image_io: str) -> Any:
+    """The SimpleITK image, and its pixels, as the named reader gives them."""
     import SimpleITK
 
     reader: Any = SimpleITK.ImageFileReader
@@ -65,7 +63,7 @@ def _itk(path: Path, image_io: str) -> Any:
 
 
 def _itk_volume(path: Path, image_io: str) -> NDArray[Any]:
-    image, pixels = _itk(path, image_io)
+    image, pixels = read_with_itk(path, image_io)
     dimension = image.GetDimension()
     steps = np.reshape(image.GetDirection(), (dimension, dimension)) * image.GetSpacing()
     return _upright(channels_last(pixels).swapaxes(0, 1), steps[:2, :2], np.array(image.GetOrigin()))
@@ -77,44 +75,3 @@ def nrrd(path: Path, stream: IO[bytes]) -> NDArray[Any]:
 
 def metaimage(path: Path, stream: IO[bytes]) -> NDArray[Any]:
     return _itk_volume(path, "MetaImageIO")
-
-
-def dicom(path: Path, stream: IO[bytes]) -> NDArray[Any]:
-    import pydicom
-    from pydicom import pixel_data_handlers
-
-    dataset = pydicom.dcmread(stream, defer_size=1024)
-    if "Rows" not in dataset:
-        raise VesselError("this DICOM object holds no picture, or is truncated")
-    check_size(dataset.Rows, dataset.Columns, int(dataset.get("NumberOfFrames") or 1))
-    if dataset.file_meta.TransferSyntaxUID in _LOSSLESS_JPEG:
-        return np.asarray(_itk(path, "GDCMImageIO")[1][0])  # pydicom has no decoder of its own for these
-    pixels, colours = dataset.pixel_array, dataset.PhotometricInterpretation
-    if colours == "PALETTE COLOR":
-        return np.asarray(pixel_data_handlers.apply_color_lut(pixels, dataset))
-    if colours == "MONOCHROME1":
-        return np.asarray(2**dataset.BitsStored - 1 - pixels)
-    if colours.startswith("YBR_FULL") and pydicom.__version__.startswith("2"):  # version 3 returns RGB
-        return np.asarray(pixel_data_handlers.convert_color_space(pixels, colours, "RGB"))
-    return pixels
-
-
-def dicom_header(path: Path) -> Any:
-    """A DICOM file without its pixels, or None for any other file."""
-    try:
-        with path.open("rb") as file:
-            if file.read(132)[128:] != b"DICM":
-                return None
-        import pydicom
-
-        return pydicom.dcmread(path, stop_before_pixels=True)
-    except Exception:  # pydicom has many for bad bytes, and reading the pixels will name the cause
-        return None
-
-
-def dicom_spacing(path: Path) -> float | None:
-    """Millimetres a pixel, if this is a DICOM file that states one spacing for both directions."""
-    header = dicom_header(path)
-    found = (e.value for e in header.iterall() if e.keyword == "PixelSpacing" and e.VM == 2) if header else iter(())
-    down, across = map(float, next(found, (0, 0)))
-    return down if down > 0 and abs(down - across) < 0.001 * down else None

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.errors import VesselError
+from monai_vessel.errors import NoRetinaError, VesselError
 from monai_vessel.imaging import intensity
 from monai_vessel.imaging.decode import StrPath
 from monai_vessel.imaging.fov import find_fov
@@ -18,6 +18,7 @@ from monai_vessel.imaging.scale import automatic_scale
 from monai_vessel.imaging.tiling import Predictor, predict_tiled, with_flips
 
 MAX_DIAMETER = 4096
+_CLIP = 2.0
 
 
 class Prepared(NamedTuple):
@@ -26,6 +27,13 @@ class Prepared(NamedTuple):
     fov: NDArray[np.bool_]
     """The FOV on the working grid."""
     frame: Frame
+
+
+def vessel_channel(outputs: NDArray[Any]) -> NDArray[Any]:
+    """The vessels' channel of a network's (channels, ...) outputs: the only one, or the second of two."""
+    if len(outputs) > 2:
+        raise VesselError(f"The network has {len(outputs)} outputs. Expected vessel, or background and vessel.")
+    return np.asarray(outputs[-1])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +46,8 @@ class Pipeline:
     """Multiplies ``diameter``. None is 1 for a round FOV, and for any other follows from the vessels' width."""
     channel: intensity.Channel | Literal["colour"] = "green"
     """One grey channel, which the next three settings enhance, or the local contrast of all three colours."""
-    clahe_clip: float | None = 2.0
+    clahe_clip: float | None = _CLIP
+    """None leaves CLAHE out, as ``colour`` does."""
     clahe_grid: int = 8
     gamma: float = 1.0
     tile: int = 48
@@ -51,6 +60,8 @@ class Pipeline:
     """The network sees width first, as MONAI loads pictures."""
 
     def __post_init__(self) -> None:
+        if self.channel == "colour" and self.clahe_clip == _CLIP:
+            object.__setattr__(self, "clahe_clip", None)
         valid = {
             "diameter": 64 <= self.diameter <= MAX_DIAMETER,
             "scale": self.scale is None or 64 <= self.scale * self.diameter <= MAX_DIAMETER,
@@ -87,18 +98,27 @@ class Pipeline:
         found = find_fov(photograph)
         frame = Frame.around(found, self.diameter)
         if (scale := self.scale or automatic_scale(photograph, frame)) != 1:
-            frame = Frame.around(found, min(round(self.diameter * scale), MAX_DIAMETER))
+            frame = Frame.around(found, min(max(round(self.diameter * scale), 64), MAX_DIAMETER))
         # The outermost pixels blend retina and surround, and the surround may have any colour.
         fov = cv2.erode((frame.apply(found) > 0.99).view(np.uint8), np.ones((3, 3)), borderValue=0).view(np.bool_)
         if not fov.any():
-            raise VesselError("no retina found: the field of view is a mere line")
+            raise NoRetinaError("the field of view is a mere line")
         return Prepared(self.enhance(frame.apply(photograph), fov), fov, frame)
 
     def logits(self, picture: NDArray[np.float32], predict: Predictor, pixels_at_once: int) -> NDArray[np.float32]:
-        """Run a network over a prepared (channels, X, Y) picture, in batches of tiles of about so many pixels."""
+        """Run a network over a prepared (channels, X, Y) picture, in batches of tiles of about so many pixels.
+
+        Two outputs are background and vessel. They come back as 0 and their difference, which leaves their softmax
+        as it is, and makes it the sigmoid of the last channel.
+        """
+
+        def relative(tiles: NDArray[np.float32]) -> NDArray[np.float32]:
+            outputs = predict(tiles)
+            return outputs - outputs[:, :1] if outputs.shape[1] == 2 else outputs
+
         batch_size = max(pixels_at_once // self.tile**2, 1)
         return predict_tiled(
-            picture, with_flips(predict) if self.flips else predict, self.tile, self.overlap, batch_size
+            picture, with_flips(relative) if self.flips else relative, self.tile, self.overlap, batch_size
         )
 
     def enhance(self, photograph: NDArray[np.uint8], fov: NDArray[np.bool_]) -> NDArray[np.float32]:

@@ -1,4 +1,4 @@
-"""Choose the working scale where the FOV does not tell it: in ultra-wide-field photographs and mosaics."""
+"""Choose the working scale where the FOV does not tell it: in crops, ultra-wide-field photographs and mosaics."""
 
 import cv2
 import numpy as np
@@ -9,8 +9,8 @@ from monai_vessel.imaging.frame import Frame, resize
 
 _USUAL = 380.0  # px across an ordinary FOV at which a ridge filter of _SIGMA answers most
 _SIGMA = 1.2
-_SCALES = 2 ** (np.arange(-2, 7) / 2)
-_ORDINARY = 1.6  # ordinary photographs reach about 1.4
+_SCALES = 2 ** (np.arange(-5, 7) / 2)
+_ORDINARY = (0.6, 1.6)  # the estimates for ordinary photographs lie between these
 
 
 def is_round(outline: Points) -> bool:
@@ -55,8 +55,10 @@ def vessel_scale(photograph: NDArray[np.uint8], frame: Frame) -> float:
 
 
 def automatic_scale(photograph: NDArray[np.uint8], frame: Frame) -> float:
-    """1 for a round FOV, and for any other whose vessels are not unusually thin; else its :func:`vessel_scale`."""
+    """1 for a round FOV, and for any other with vessels of the usual width; else from :func:`vessel_scale`."""
     if is_round(frame.outline):
         return 1.0
     scale = vessel_scale(photograph, frame)
-    return 1.0 if scale < _ORDINARY else min(scale, 4.0)
+    if scale < _ORDINARY[0]:  # the few vessels of a crop give a rough estimate, which is trusted only half way
+        return float(np.sqrt(scale * _ORDINARY[0]))
+    return 1.0 if scale < _ORDINARY[1] else min(scale, 4.0)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, PngImagePlugin
 
+from monai_vessel.imaging.dicom import dicom_header
 from monai_vessel.imaging.files import atomic
-from monai_vessel.imaging.medical import dicom_header
 
 _CYAN = np.array([0, 255, 255])  # stands out from a retina with any kind of colour vision
 

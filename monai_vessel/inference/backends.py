@@ -1,6 +1,5 @@
 """Run a bundle's network: with ONNX Runtime on a CPU, which needs no torch, and with torch on any other device."""
 
-import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,15 +11,9 @@ import platformdirs
 from monai_vessel.imaging.files import atomic
 from monai_vessel.imaging.tiling import Predictor
 from monai_vessel.inference.bundle import DIGEST_KEY, Bundle
+from monai_vessel.threads import usable_cores
 
 _SMALL_TILE = 128  # px; up to this size, a core for each tile beats all cores on one tile
-
-
-def usable_cores() -> int:
-    """The cores of this process's affinity, or ``OMP_NUM_THREADS`` (which torchrun sets) if that is less."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(min(int(asked), cores), 1) if asked.isdecimal() else cores
 
 
 def _session(model: bytes, threads: int) -> Any:

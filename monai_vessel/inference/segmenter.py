@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.imaging import read_photograph
+from monai_vessel.imaging import Frame, read_photograph
 from monai_vessel.imaging.decode import StrPath, named_errors
+from monai_vessel.imaging.pipeline import vessel_channel
 from monai_vessel.imaging.read import as_photograph
+from monai_vessel.imaging.retina import can_be_retina
 from monai_vessel.imaging.tiling import Predictor
 from monai_vessel.imaging.write import draw_overlay
 from monai_vessel.inference.backends import load_predictor
@@ -27,6 +29,13 @@ class Segmentation:
     fov: NDArray[np.bool_]
     photograph: NDArray[np.uint8]
     """The photograph as it was read: 8-bit RGB."""
+    frame: Frame
+    """Where the FOV lies, and the grid that the network saw."""
+
+    @property
+    def shows_retina(self) -> bool:
+        """False for a picture of something else, whose mask means nothing."""
+        return can_be_retina(self.photograph, self.mask, self.frame)
 
     @property
     def overlay(self) -> NDArray[np.uint8]:
@@ -72,13 +81,13 @@ class Segmenter:
         """Segment a file, or an array of (rows, columns) grey or (rows, columns, 3) RGB values of any depth.
 
         Raises:
-            VesselError: if it cannot be read, is too large, or is blank.
+            VesselError: if it cannot be read, is too large, is blank, or shows two retinas.
         """
         if isinstance(source, str | PathLike):
             with named_errors(source):
                 return self(read_photograph(source))
         photograph = as_photograph(np.asarray(source))
         picture, _, frame = self.pipeline.prepare(photograph)
-        logits = self.pipeline.logits(np.atleast_3d(picture).T, *self._backend)[0].T
+        logits = vessel_channel(self.pipeline.logits(np.atleast_3d(picture).T, *self._backend)).T
         probability = frame.restore(np.ascontiguousarray(0.5 + 0.5 * np.tanh(logits / 2)))
-        return Segmentation(probability >= self.pipeline.threshold, probability, frame.fov(), photograph)
+        return Segmentation(probability >= self.pipeline.threshold, probability, frame.fov(), photograph, frame)

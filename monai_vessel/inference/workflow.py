@@ -1,8 +1,9 @@
 """What a bundle's ``inference.json`` and ``evaluate.json`` need beyond MONAI's evaluator."""
 
 import logging
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +12,65 @@ from monai.transforms import MapTransform
 from torch import distributed
 
 from monai_vessel.data import for_scoring, gather_cases
-from monai_vessel.errors import VesselError, listing, user_error
+from monai_vessel.errors import UnreadableError, VesselError, listing, user_error
 from monai_vessel.imaging.files import existing_folder
 from monai_vessel.imaging.layout import transposed
-from monai_vessel.inference.outputs import Job, plan
+from monai_vessel.imaging.pipeline import vessel_channel
+from monai_vessel.results.folder import ResultsFolder
+from monai_vessel.results.inputs import find_photographs
+from monai_vessel.results.locating import Surroundings
+from monai_vessel.results.matching import Plan, plan
+from monai_vessel.results.summary import Summary
+from monai_vessel.results.update import Model, Prediction, Request, failure, finish, update
 from monai_vessel.transforms.bridge import Item, source_of, to_array
+from monai_vessel.transforms.restore import frame_of
 
 log = logging.getLogger(__name__)
+_RECIPE = "inference.json"  # a config may be overridden in any way, so its masks are never taken to be current
+
+
+class _Photographs(list[dict[str, str]]):
+    """The data list of a run of ``inference.json``. It writes nothing before :meth:`start`."""
+
+    def __init__(self, dataset_dir: Path, output_dir: str) -> None:
+        self.folder = ResultsFolder(output_dir, tell=partial(log.info, "%s"))
+        self.inputs = find_photographs([dataset_dir], self.folder)
+        self.plan = Plan([], {})
+        super().__init__(self._item(source.path, "") for source in self.inputs.sources)
+
+    def _item(self, path: Path, base: str) -> dict[str, str]:
+        return {"image": str(path), "output_dir": str(self.folder.path), "base": base}
+
+    def start(self) -> None:
+        """Give each photograph its record."""
+        self.plan = plan(self.folder, self.inputs, _RECIPE)
+        self[:] = [self._item(path, record.base) for path, record in self.plan.jobs]
+
+    def finish(self, failures: list[VesselError]) -> list[VesselError]:
+        """Record the photographs that could not be read, rewrite the table, and return every failure."""
+        errors = {str(getattr(error, "path", "")): error for error in failures}
+        others: list[VesselError] = [UnreadableError(path, cause) for path, cause in self.plan.unreadable.items()]
+        for job in self.plan.jobs:
+            with self.folder.locked(job.record) as record:
+                if error := errors.get(str(job.path)):
+                    record.failure = failure(error, job.path)
+                    self.folder.save(record)
+                elif record.failure:
+                    others.append(UnreadableError(job.path, record.failure["message"]))
+        finish(Summary(self.folder), Surroundings(self.inputs.sources), self.plan.unreadable.items())
+        return failures + others
 
 
 def photographs_in(dataset_dir: str | None, output_dir: str) -> list[dict[str, str]]:
-    """A data list of the photographs in a folder, each with the beginning of its result's path."""
+    """A data list of the photographs in a folder, for :class:`SkipUnreadable` and :class:`SaveImageMaskd`.
+
+    Args:
+        dataset_dir: the photographs.
+        output_dir: the results folder.
+    """
     if dataset_dir is None:
         raise VesselError("Name the folder of photographs with --dataset_dir.")
-    return [
-        {"image": str(job.source), "output": str(job.base)} for job in plan([existing_folder(dataset_dir)], output_dir)
-    ]
+    return _Photographs(existing_folder(dataset_dir), output_dir)
 
 
 def cases_to_score(
@@ -43,31 +87,55 @@ def cases_to_score(
 
 
 class SaveImageMaskd(MapTransform):
-    """Write masks as ``segment`` does, for items from :func:`photographs_in`. Others, such as a host's, just pass."""
+    """Write masks as ``segment`` does, for items from :func:`photographs_in`. Others, such as a host's, just pass.
 
-    def __init__(self, keys: KeysCollection, *, overwrite: bool = False) -> None:
+    Args:
+        keys: the masks, on their photograph's grid.
+        overwrite: whether to replace a corrected mask. It is set aside.
+        bundle_root: its last part is the model's name in the table.
+    """
+
+    def __init__(self, keys: KeysCollection, *, overwrite: bool = False, bundle_root: str = "a bundle") -> None:
         super().__init__(keys)
         self.overwrite = overwrite
+        self.model = Path(bundle_root).resolve().name
+
+    def _save(self, data: Item, key: Hashable) -> None:
+        folder = ResultsFolder(data["output_dir"], tell=partial(log.info, "%s"))
+
+        def predict(path: Path) -> Prediction:
+            mask = transposed(vessel_channel(to_array(data[key]).T) > 0)  # in row order, it is written faster
+            return Prediction(mask, frame_of(data["image"]))
+
+        request = Request(Model(self.model, _RECIPE, predict), redo=True, overwrite=self.overwrite)
+        if (record := folder.record(data["base"])) is None:
+            raise VesselError("SaveImageMaskd needs its data loader to be wrapped in SkipUnreadable.")
+        if not (record := update(folder, record, Path(source_of(data[key])), request)[0]).failure:
+            verb = "kept the corrected" if "mask" in record.corrections else "wrote"
+            log.info("%s %s", verb, folder.file(record.base, "mask"))
 
     def __call__(self, data: Item) -> dict[Hashable, Any]:
-        for key in self.key_iterator(data) if "output" in data else ():
-            job = Job(Path(source_of(data[key])), Path(data["output"]))
-            if not self.overwrite:
-                job.check_replaceable("mask")
-            mask = transposed(to_array(data[key]).T[0] > 0)  # in row order, it is written faster
-            job.write("mask", mask, job.stamp("inference.json"))
-            log.info("wrote %s", job.path("mask"))
+        for key in self.key_iterator(data) if "base" in data else ():
+            self._save(data, key)
         return dict(data)
 
 
 class SkipUnreadable:
-    """A data loader's batches, less those that fail for a cause that the user can mend. These are reported last."""
+    """A data loader's batches, less those that fail. :meth:`raise_failures` ends the run.
 
-    def __init__(self, loader: Iterable[Any]) -> None:
+    Args:
+        loader: over a data set of :func:`photographs_in`, or of any other items.
+    """
+
+    def __init__(self, loader: Any) -> None:
         self.loader = loader
+        items = getattr(getattr(loader, "dataset", None), "data", None)
+        self.photographs = items if isinstance(items, _Photographs) else None
         self.failures: list[VesselError] = []
 
     def __iter__(self) -> Iterator[Any]:
+        if self.photographs is not None:
+            self.photographs.start()
         batches, self.failures = iter(self.loader), []
         with ThreadPoolExecutor(1) as reader:  # the next photograph is prepared while this one is segmented
             ahead = reader.submit(next, batches, None)
@@ -83,5 +151,7 @@ class SkipUnreadable:
                     self.failures.append(cause)
 
     def raise_failures(self) -> None:
-        if self.failures:
-            raise VesselError(f"The other photographs are done, but not these: {listing(self.failures, 1000)}")
+        """Rewrite the results folder's table, if it has one, and name each photograph that failed."""
+        failures = self.failures if self.photographs is None else self.photographs.finish(self.failures)
+        if failures:
+            raise VesselError(f"The other photographs are done, but not these: {listing(failures, 1000)}")

@@ -8,10 +8,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from monai_vessel.errors import VesselError
 from monai_vessel.imaging.thinning import thin
 
 GAP = 3
 """An end is joined to another piece of skeleton within this many pixels."""
+MOST_AREA = 20_000_000
+MOST_OUTLINE = 1_500_000
+MOST_OUTLINES = 30_000
+MOST_HALF_WIDTH = 200
+MOST_SEGMENTS = 60_000
 
 
 @dataclass(eq=False)
@@ -35,6 +41,26 @@ class VesselGraph(NamedTuple):
     chains: list[Chain]
     degrees: dict[int, int]
     """How many chains end at each node."""
+
+
+def _too_complex(what: str, amount: int, limit: int) -> None:
+    if amount > limit:
+        raise VesselError(
+            f"the mask is too complex to be of vessels: it has {amount:,} {what}, and the limit is {limit:,}"
+        )
+
+
+def check_complexity(mask: NDArray[np.bool_]) -> None:
+    """Refuse, in a few passes over its pixels, a mask whose graph would take minutes or gigabytes, such as noise."""
+    levels = np.ascontiguousarray(mask).view(np.uint8)
+    _too_complex("marked pixels", area := cv2.countNonZero(levels), MOST_AREA)
+    _too_complex("pixels of outline", area - cv2.countNonZero(cv2.erode(levels, np.ones((3, 3)))), MOST_OUTLINE)
+    _too_complex(
+        "pieces and holes", len(cv2.findContours(levels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]), MOST_OUTLINES
+    )
+    if min(mask.shape) > 2 * MOST_HALF_WIDTH:  # thinning peels one layer at a time
+        depth = cv2.distanceTransform(np.ascontiguousarray(levels[::8, ::8]), cv2.DIST_C, 3)
+        _too_complex("pixels from a wall to its middle", 8 * int(min(depth.max(), max(depth.shape))), MOST_HALF_WIDTH)
 
 
 def _without_pinholes(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -168,5 +194,7 @@ def vessel_graph(mask: NDArray[np.bool_]) -> VesselGraph:
     points = places % mask.shape[1] + 1j * (places // mask.shape[1])
     radii = cv2.distanceTransform(solid, cv2.DIST_L2, 5).ravel()[places]
     geometry = points.tolist(), radii.tolist()
-    chains = _merged(_pruned(_pruned(_trace(_neighbours(skeleton, places)), *geometry), *geometry), *geometry)
+    neighbours = _neighbours(skeleton, places)
+    _too_complex("segments", sum(len(around) for around in neighbours if len(around) != 2) // 2, MOST_SEGMENTS)
+    chains = _merged(_pruned(_pruned(_trace(neighbours), *geometry), *geometry), *geometry)
     return VesselGraph(solid, points, radii, chains, {node: len(ends) for node, ends in _by_node(chains).items()})

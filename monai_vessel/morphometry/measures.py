@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 
 from monai_vessel.errors import VesselError, listing
 from monai_vessel.imaging.fov import outline_of
+from monai_vessel.imaging.scale import is_round
 from monai_vessel.morphometry.centre_lines import Floats, Lines, centre_lines
 from monai_vessel.morphometry.fractal import fractal_dimension
-from monai_vessel.morphometry.graph import GAP, VesselGraph, vessel_graph
+from monai_vessel.morphometry.graph import GAP, VesselGraph, check_complexity, vessel_graph
 
 _LOOP = 3.5  # arc over chord grows without bound as a segment closes, and one such would swamp the mean
+_WIDTHS_MM = (0.005, 0.3)  # the mean over a retina is about 0.1 mm in people, and 0.02 in mice
+_WIDEST_FOV_MM = 70
 _PERCENTILES = (10, 50, 90)
 _LENGTHS = ("length", "mean_width", *(f"width_p{share}" for share in _PERCENTILES))
 COLUMNS = tuple(
@@ -112,13 +115,35 @@ def check_spacing(mm_per_px: float | None) -> None:
         raise VesselError(f"The millimetres per pixel must be above 0, not {mm_per_px}.")
 
 
+def with_millimetres(measurements: Measurements, mm_per_px: float) -> Measurements:
+    """The same measurements with their ``_mm`` columns.
+
+    Raises:
+        VesselError: if no retina has such a scale, as with the spacing of 1 that some programs write for "unknown".
+    """
+    summary, segments = measurements
+    width, diameter = summary["mean_width_px"] * mm_per_px, summary["fov_diameter_px"] * mm_per_px
+    if width < _WIDTHS_MM[0] or width > _WIDTHS_MM[1]:
+        raise VesselError(f"at {mm_per_px:g} mm a pixel its vessels would be {width:.2g} mm wide, and not about 0.1")
+    if diameter > _WIDEST_FOV_MM:
+        raise VesselError(f"at {mm_per_px:g} mm a pixel it would be {diameter:.0f} mm across, more than any retina")
+    in_mm = {"mm": mm_per_px}
+    return Measurements(
+        summary | _in_units(summary, in_mm) | {"mm_per_px": mm_per_px}, segments | _in_units(segments, in_mm)
+    )
+
+
 def measure(mask: NDArray[Any], fov: NDArray[Any] | None = None, mm_per_px: float | None = None) -> Measurements:
     """Measure the vessels of a (rows, columns) mask, in which every value above 0 is vessel.
 
     Args:
         mask: the vessels.
         fov: the field of view. Without it, density is over the whole image and the ``_fov`` columns are NaN.
+            They are NaN too if it is not round, as in a crop, which does not show the camera's diameter.
         mm_per_px: the size of a pixel on the retina. Without it, the ``_mm`` columns are NaN.
+
+    Raises:
+        VesselError: if the mask is too complex to be of vessels, or no retina has that scale.
 
     >>> bar = np.pad(np.ones((5, 200)), 20)
     >>> [round(measure(bar).summary[name]) for name in ("length_px", "mean_width_px", "end_points")]
@@ -133,20 +158,23 @@ def measure(mask: NDArray[Any], fov: NDArray[Any] | None = None, mm_per_px: floa
     if fov is not None:
         inside = np.asarray(fov) > 0
         vessels, area = vessels & inside, int(np.count_nonzero(inside))
-        diameter = max(2 * cv2.minEnclosingCircle(outline_of(inside).astype(np.float32))[1], 1)
+        if is_round(outline := outline_of(inside)):
+            diameter = max(2 * cv2.minEnclosingCircle(outline.astype(np.float32))[1], 1)
     summary: dict[str, Any] = dict.fromkeys(COLUMNS, math.nan)
     summary |= {"length_px": 0.0, "branch_points": 0, "end_points": 0, "components": 0}
     summary |= {"density": np.count_nonzero(vessels) / area, "density_region": "whole image" if fov is None else "fov"}
-    summary |= {"fov_diameter_px": diameter, "mm_per_px": mm_per_px or math.nan}
+    summary |= {"fov_diameter_px": diameter}
     segments = {name: np.empty(0) for name in SEGMENT_COLUMNS}
     if vessels.any():
         vessels = np.ascontiguousarray(vessels)
         left, top, columns, rows = cv2.boundingRect(vessels.view(np.uint8))
         crop = vessels[top : top + rows, left : left + columns]
+        check_complexity(crop)
         summary["fractal_dimension"] = fractal_dimension(crop)
         summary["components"] = cv2.connectedComponents(crop.view(np.uint8))[0] - 1
         if (graph := vessel_graph(np.pad(crop, GAP))).chains:
             of_graph, segments = _of_graph(graph, complex(left - GAP, top - GAP))
             summary |= of_graph
-    per_pixel = {"fov": 1 / diameter, "mm": summary["mm_per_px"]}
-    return Measurements(summary | _in_units(summary, per_pixel), segments | _in_units(segments, per_pixel))
+    per_pixel = {"fov": 1 / diameter, "mm": math.nan}
+    found = Measurements(summary | _in_units(summary, per_pixel), segments | _in_units(segments, per_pixel))
+    return found if mm_per_px is None else with_millimetres(found, mm_per_px)

@@ -7,11 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monai_vessel.imaging import Frame
-from monai_vessel.imaging.fov import outline_of
-from monai_vessel.imaging.scale import is_round
-from monai_vessel.morphometry.measures import measure
 
 _DIAMETER = 512
+_LEAST_DENSITY = 0.008
 SIGNALS = ("brightness", "vessel_contrast", "sharpness")
 FLAGS = {
     "dark": ("brightness", 0.075),
@@ -37,26 +35,21 @@ def signals(photograph: NDArray[np.uint8], mask: NDArray[np.bool_], fov: NDArray
     }
 
 
-def _shows_retina(values: dict[str, Any], mask: NDArray[np.bool_], fov: NDArray[np.bool_]) -> bool:
-    """Whether there are vessels; and, without a camera's round FOV to vouch for them, whether they are faint trees."""
-    if values["length_fov"] < 2.5:
-        return False
-    if is_round(outline_of(fov)):
-        return True
-    areas = cv2.connectedComponentsWithStats(np.ascontiguousarray(mask).view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
-    are_lines = values["sharpness"] < 0.9  # a blur leaves some of a line's darkness, and none of an edge's
-    return bool(are_lines and values["vessel_contrast"] < 0.35 and areas.max() > 0.2 * areas.sum())
+def verdict(values: dict[str, Any] | None, is_retina: bool = True) -> dict[str, Any]:
+    """A ``status`` and a ``message`` for a segmentation and, if it shows a retina, its values.
 
-
-def assess(
-    photograph: NDArray[np.uint8],
-    mask: NDArray[np.bool_],
-    fov: NDArray[np.bool_],
-    mm_per_px: float | None = None,
-) -> dict[str, Any]:
-    """A ``status`` and a ``message`` for a segmentation and, if it shows a retina, its measurements and signals."""
-    values = measure(mask, fov, mm_per_px).summary | signals(photograph, mask, fov)
-    if not _shows_retina(values, mask, fov):
-        return {"status": "no retina", "message": "no retina found: there is no tree of vessels to measure"}
-    flags = [flag for flag, (column, least) in FLAGS.items() if values[column] < least]
-    return values | {"status": "flagged" if flags else "ok", "message": ", ".join(flags)}
+    Args:
+        values: its measurements, its signals, and any ``message`` so far. None if it was not measured.
+        is_retina: whether the picture passed :func:`~monai_vessel.imaging.retina.can_be_retina`.
+    """
+    if not is_retina:
+        return {"status": "no retina", "message": "no retina found: what is marked in it does not look like vessels"}
+    if values is None:
+        return {"status": "ok", "message": ""}
+    if values["density_region"] == "fov" and values["density"] < _LEAST_DENSITY:
+        return {"status": "no retina", "message": "no retina found: there are no vessels to measure"}
+    flags = [flag for flag, (column, least) in FLAGS.items() if values.get(column, least) < least]
+    if values["density_region"] != "fov" or not values.keys() >= set(SIGNALS):
+        flags.append("not checked: run `segment` on its photograph again")
+    message = ", ".join(filter(None, [*flags, values.get("message")]))
+    return values | {"status": "flagged" if message else "ok", "message": message}

@@ -1,22 +1,23 @@
 """A cohort as static HTML: distributions, and a picture of each photograph, troubled ones first."""
 
 import base64
-import io
 import os
 from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import jinja2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
-from monai_vessel.errors import VesselError
-from monai_vessel.imaging.files import write_text
+from monai_vessel.imaging.files import atomic, write_text
 
 PER_PAGE = 100
-_MARK = b'<meta name="generator" content="monai_vessel cohort report">'
+MARK = b'<meta name="generator" content="monai_vessel cohort report">'
 _ORDER = ("failed", "no retina", "flagged", "ok")
 _PLOTTED = {
     "density": "Density, share of the FOV",
@@ -27,22 +28,40 @@ _PLOTTED = {
     "branching_angle_deg": "Branching angle, degrees",
     "fractal_dimension": "Fractal dimension",
 }
-Entry = tuple[dict[str, Any], Path | None]
-"""A row of the table, and the photograph's overlay."""
+_THUMBNAIL = 400  # px
 
 
-def check_replaceable(path: Path) -> None:
-    """Refuse to replace a file that is not such a report."""
-    if path.exists() and _MARK not in path.read_bytes():
-        raise VesselError(f"{path} exists, and is not a cohort report. --overwrite replaces it.")
+class Entry(NamedTuple):
+    """A row of the table, the picture that its card links to, and that picture's thumbnail."""
+
+    row: dict[str, Any]
+    picture: Path | None = None
+    thumbnail: Path | None = None
 
 
-def _thumbnail(overlay: Path) -> str:
-    file = io.BytesIO()
-    with Image.open(overlay) as image:
-        image.thumbnail((400, 400), reducing_gap=1.0)
-        image.save(file, "JPEG", quality=70, comment="")
-    return base64.b64encode(file.getvalue()).decode()
+def write_thumbnail(path: Path, picture: Path | NDArray[np.bool_]) -> None:
+    """Save a small JPEG of an overlay's file, or of a mask."""
+    with Image.open(picture) if isinstance(picture, Path) else Image.fromarray(picture).convert("L") as image:
+        image.thumbnail((_THUMBNAIL, _THUMBNAIL), reducing_gap=1.0)
+        with atomic(path) as temporary:
+            image.convert("RGB").save(temporary, "JPEG", quality=70, comment="")
+
+
+def _inlined(thumbnail: Path | None) -> str | None:
+    with suppress(FileNotFoundError):  # another run is redrawing it
+        return base64.b64encode(thumbnail.read_bytes()).decode() if thumbnail else None
+    return None
+
+
+def _pages_folder(path: Path) -> Path:
+    return path.with_name(f"{path.stem}_pages")
+
+
+def remove_pages(path: Path, but: Collection[Path] = ()) -> None:
+    """Delete the further pages of the report ``path``."""
+    for page in set(_pages_folder(path).glob("page_*.html")) - set(but):
+        if MARK in page.read_bytes():
+            page.unlink()
 
 
 def _distribution(rows: list[dict[str, Any]], column: str) -> dict[str, Any] | None:
@@ -63,29 +82,25 @@ def _distribution(rows: list[dict[str, Any]], column: str) -> dict[str, Any] | N
 
 def write_report(path: Path, entries: list[Entry]) -> None:
     """Write ``path`` and, beyond ``PER_PAGE`` photographs, further pages in the folder ``STEM_pages`` beside it."""
-    entries = sorted(entries, key=lambda entry: _ORDER.index(entry[0]["status"]))
-    rows = [row for row, _ in entries]
-    chunks = [entries[first : first + PER_PAGE] for first in range(0, len(entries), PER_PAGE)]
-    folder = path.with_name(f"{path.stem}_pages")
-    pages = [path, *(folder / f"page_{number}.html" for number in range(2, len(chunks) + 1))]
+    entries = sorted(entries, key=lambda entry: _ORDER.index(entry.row["status"]))
+    rows = [entry.row for entry in entries]
+    chunks = [entries[first : first + PER_PAGE] for first in range(0, max(len(entries), 1), PER_PAGE)]
+    pages = [path, *(_pages_folder(path) / f"page_{number}.html" for number in range(2, len(chunks) + 1))]
     environment = jinja2.Environment(loader=jinja2.PackageLoader("monai_vessel.reports", "."), autoescape=True)
     counts = Counter(row["status"] for row in rows)
     shared = {
         "counts": [(status, counts[status]) for status in _ORDER],
-        "models": sorted({row["model"] for row in rows if "model" in row}),
+        "models": sorted({row["model"] for row in rows if row.get("model")}),
         "plots": [plot for column in _PLOTTED if (plot := _distribution(rows, column))],
     }
+    template, firsts = environment.get_template("cohort.html"), [chunk[0].row if chunk else {} for chunk in chunks]
+    addresses = {target: quote(os.fsencode(target.relative_to(path.parent).as_posix())) for target in pages}
     for page, chunk in zip(pages, chunks, strict=True):
-
-        def link(target: Path, page: Path = page) -> str:
-            return quote(os.fsencode(os.path.relpath(target, page.parent).replace(os.sep, "/")))
-
-        cards = [(row, overlay and link(overlay), overlay and _thumbnail(overlay)) for row, overlay in chunk]
-        links = [(link(other), other == page, some[0][0]) for other, some in zip(pages, chunks, strict=True)]
-        table = link(path.with_name("measurements.csv"))
-        write_text(
-            page, environment.get_template("cohort.html").render(cards=cards, pages=links, table=table, **shared)
-        )
-    for stale in set(folder.glob("page_*.html")) - set(pages):
-        if _MARK in stale.read_bytes():
-            stale.unlink()
+        up = "" if page == path else "../"
+        cards = [
+            (row, picture and up + quote(os.fsencode(picture.relative_to(path.parent).as_posix())), _inlined(thumbnail))
+            for row, picture, thumbnail in chunk
+        ]
+        links = [(up + addresses[other], other == page, first) for other, first in zip(pages, firsts, strict=True)]
+        write_text(page, template.render(cards=cards, pages=links, table=f"{up}measurements.csv", **shared))
+    remove_pages(path, but=pages)

@@ -1,12 +1,14 @@
 """Report the scores of a bundle's evaluation."""
 
 import logging
+from functools import partial
 from pathlib import Path
 
 from ignite.engine import Engine, Events
 
+from monai_vessel.errors import VesselError
 from monai_vessel.metrics import VesselScores
-from monai_vessel.reports.scores import as_text, write_csv, write_json
+from monai_vessel.reports.scores import as_text, csv_output, json_output, write_csv, write_json
 from monai_vessel.scoring.bootstrap import Bootstrap
 from monai_vessel.scoring.summary import Scored
 
@@ -19,10 +21,18 @@ class ScoreReport:
     def __init__(self, scores: VesselScores, protocol: dict[str, str], output_dir: str | None = None) -> None:
         self.scores = scores
         self.protocol = protocol
-        self.output_dir = output_dir
+        self.folder = None if output_dir is None else Path(str(output_dir)).expanduser()
 
     def attach(self, engine: Engine) -> None:
+        engine.add_event_handler(Events.STARTED, self._check_files)
         engine.add_event_handler(Events.COMPLETED, self)
+
+    def _check_files(self) -> None:
+        for output in (
+            (json_output(self.folder / "scores.json"), csv_output(self.folder / "scores.csv")) if self.folder else ()
+        ):
+            if output.path.exists() and not output.is_ours():
+                raise VesselError(f"{output.path} exists, and no evaluation wrote it. Choose another --output_dir.")
 
     def __call__(self, engine: Engine) -> None:
         if getattr(engine.state, "rank", 0):
@@ -31,6 +41,6 @@ class ScoreReport:
         protocol = self.protocol | {"vessel": f"probability >= {tally.threshold:g}"}
         summary = Scored(tally, Bootstrap(len(tally.rows))).summary(protocol)
         log.info("%s", as_text(summary))
-        if self.output_dir is not None:
-            write_json(Path(str(self.output_dir)).expanduser() / "scores.json", summary)
-            write_csv(Path(str(self.output_dir)).expanduser() / "scores.csv", summary)
+        if self.folder:
+            write_json(self.folder / "scores.json", summary)
+            write_csv(self.folder / "scores.csv", summary, partial(log.info, "%s"))

@@ -10,6 +10,7 @@ import numpy as np
 from monai_vessel.evaluation.folder import FolderEvaluation, Pictures
 from monai_vessel.imaging.files import write_text
 from monai_vessel.imaging.frame import resize
+from monai_vessel.reports.replacing import Output
 from monai_vessel.reports.scores import notes, number, score_rows
 from monai_vessel.scoring.pixels import Floats, curves
 from monai_vessel.scoring.summary import Summary
@@ -43,6 +44,11 @@ def _polyline(x: Floats, y: Floats) -> str:
     points = np.round(np.nan_to_num(np.column_stack([300 * x, 300 * (1 - y)])) * 2) / 2
     moved = np.concatenate([[True], np.diff(points, axis=0).any(axis=1)])
     return " ".join(f"{across:g},{down:g}" for across, down in points[moved])
+
+
+def page_output(path: Path) -> Output:
+    """The file for :func:`write_page`."""
+    return Output(path, "evaluate", (b"<title>Vessel segmentation scores",))
 
 
 def write_page(path: Path, evaluation: FolderEvaluation, summary: Summary) -> None:

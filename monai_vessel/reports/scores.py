@@ -2,10 +2,12 @@
 
 import json
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from monai_vessel.imaging.files import write_text
+from monai_vessel.reports.replacing import Output
 from monai_vessel.reports.table import write_table
 from monai_vessel.scoring.summary import Summary
 from monai_vessel.scoring.tally import TITLES
@@ -61,12 +63,23 @@ def _without_nan(value: Any) -> Any:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
+def json_output(path: Path) -> Output:
+    """The file for :func:`write_json`."""
+    return Output(path, "evaluate", (b'"format_version"', b'"protocol"'))
+
+
+def csv_output(path: Path) -> Output:
+    """The file for :func:`write_csv`."""
+    return Output(path, "evaluate", (b"name", b"cldice", b"component_error", b"region"), is_table=True)
+
+
 def write_json(path: Path, summary: Summary) -> None:
     """Everything, with null for an undefined score."""
     write_text(path, json.dumps(_without_nan(summary), indent=2) + "\n")
 
 
-def write_csv(path: Path, summary: Summary) -> None:
-    """A row for each image."""
+def write_csv(path: Path, summary: Summary, tell: Callable[[str], Any]) -> None:
+    """A row for each image. ``tell`` is given the message if an edited table is set aside."""
     rows = (image | {"region": summary["protocol"]["region"]} for image in summary["images"])
-    write_table(path, ["name", *summary["mean"], "region"], rows)
+    with csv_output(path).replacing(tell) as temporary:
+        write_table(temporary, ["name", *summary["mean"], "region"], rows)

@@ -8,6 +8,7 @@ from ignite.engine import Engine, Events
 from monai.engines import Evaluator
 from torch import distributed, nn
 
+from monai_vessel.data.checks import check_labels
 from monai_vessel.errors import VesselError
 from monai_vessel.imaging import Pipeline
 from monai_vessel.networks.running import load_weights
@@ -84,6 +85,7 @@ class Run:
         if self.resume is not None and (state := self.folder.load_checkpoint(self.config, split)):
             self._restore(trainer, state)
         else:
+            check_labels(item for engine in engines.values() for item in engine.data_loader.dataset.data)
             if self.weights:
                 load_weights(
                     self.network, self.weights, "To train another network from scratch, add --pretrained False."

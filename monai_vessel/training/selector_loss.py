@@ -10,7 +10,7 @@ from torch.nn import functional
 from monai_vessel.networks.blocks import SGA
 
 
-def vessel_cells(label: torch.Tensor, size: tuple[int, ...]) -> torch.Tensor:
+def vessel_cells(label: torch.Tensor, size: tuple[int, int]) -> torch.Tensor:
     """A (B, 1, X, Y) label on a coarser grid. A cell is 1 if a vessel one pixel wide crosses it, or more than that.
 
     >>> vessel_cells(torch.eye(4)[None, None], (2, 2)).squeeze().tolist()
@@ -51,6 +51,6 @@ class SelectorLoss:
         total = self.loss(prediction, label)
         while self._logits:
             logits = self._logits.popitem()[1]
-            target = vessel_cells(label[:, -1:].as_subclass(torch.Tensor), logits.shape[2:])
+            target = vessel_cells(label[:, -1:].as_subclass(torch.Tensor), (logits.shape[2], logits.shape[3]))
             total = total + self.weight * functional.binary_cross_entropy_with_logits(logits, target)
         return total

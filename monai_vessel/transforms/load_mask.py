@@ -34,7 +34,7 @@ class LoadMask(Transform):
     def __call__(self, filename: StrPath, photograph: torch.Tensor | None = None) -> torch.Tensor:
         mask = read_label(filename) if self.vessels else read_mask(filename)
         if photograph is not None and Path(source_of(photograph)).is_file():
-            mask = align(mask, filename, as_photograph(viewed(photograph)), source_of(photograph))
+            mask = align(mask, filename, as_photograph(viewed(photograph)), source_of(photograph), vessels=self.vessels)
         return loaded(mask[..., None], filename, self.dtype)
 
 

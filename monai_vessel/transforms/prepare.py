@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from monai.config import KeysCollection, NdarrayOrTensor
 
+from monai_vessel.errors import UnreadableError, cause_of
 from monai_vessel.imaging import Pipeline
-from monai_vessel.imaging.decode import named_errors
 from monai_vessel.imaging.layout import transposed
 from monai_vessel.imaging.pipeline import Prepared
 from monai_vessel.imaging.read import as_photograph
@@ -34,8 +34,10 @@ class PrepareFundus(Framing):
         pixels = to_array(img)
         if pixels.dtype == np.uint8 and pixels.shape[2] == 3:  # NumPy takes several times as long to reorder it
             pixels = transposed(cv2.merge(list(pixels.T)))
-        with named_errors(source_of(img)):
+        try:
             return self.pipeline.prepare(as_photograph(pixels))
+        except Exception as error:  # whatever one photograph raises is reported under its name
+            raise UnreadableError(source_of(img), cause_of(error)) from error
 
     def __call__(self, img: NdarrayOrTensor) -> torch.Tensor:
         prepared = self.prepare(img)

@@ -15,7 +15,8 @@ from monai_vessel.transforms.bridge import Item, to_array, to_image
 from monai_vessel.transforms.crop import FRAME, frame_in
 
 
-def _frame_of(image: MetaTensor) -> Frame:
+def frame_of(image: MetaTensor) -> Frame:
+    """The crop and the rescale that an image went through."""
     for operation in reversed(getattr(image, "applied_operations", [])):
         if FRAME in operation.get(TraceKeys.EXTRA_INFO, {}):
             return frame_in(operation)
@@ -29,7 +30,7 @@ class RestoreToPhotograph(Transform):
     """
 
     def __call__(self, prediction: NdarrayOrTensor, image: MetaTensor) -> torch.Tensor:  # type: ignore[override]
-        restored = to_image(_frame_of(image).restore(to_array(prediction).astype(np.float32)), image)
+        restored = to_image(frame_of(image).restore(to_array(prediction).astype(np.float32)), image)
         if isinstance(restored, MetaTensor):
             restored.affine, restored.applied_operations = torch.eye(4, dtype=torch.float64), []
         return restored
@@ -54,6 +55,6 @@ class RestoreToPhotographd(MapTransform):
     def __call__(self, data: Item) -> dict[Hashable, Any]:
         item = {**data, **{key: self.twin(data[key], data[self.image_key]) for key in self.key_iterator(data)}}
         if self.fov_key and self.fov_key not in item:
-            fov = _frame_of(data[self.image_key]).fov()
+            fov = frame_of(data[self.image_key]).fov()
             item[self.fov_key] = to_image(fov, fov)
         return item

@@ -9,9 +9,8 @@ from monai_vessel import Segmenter
 from monai_vessel.data import find_cases, for_scoring
 from monai_vessel.imaging import find_fov, read_label, read_photograph
 from monai_vessel.inference.uncertainty import uncertainty
-from monai_vessel.morphometry.quality import assess
 from tests.degradations import DEGRADATIONS
-from tests.helpers import dice
+from tests.helpers import assessed, dice
 
 if __name__ == "__main__":
     segmenter, cases = Segmenter(), for_scoring(find_cases(sys.argv[1]), *sys.argv[2:])
@@ -22,6 +21,6 @@ if __name__ == "__main__":
             seen = segmenter(degrade(photograph, find_fov(photograph)))
             scores.append(dice(seen.mask, label))
             ranked.append((scores[-1], uncertainty(segmenter, seen)))
-            flagged += assess(seen.photograph, seen.mask, seen.fov)["status"] != "ok"
+            flagged += assessed(seen)["status"] != "ok"
         print(f"| {name} | {np.mean(scores):.3f} | {flagged} of {len(cases)} |", flush=True)
     print(f"Spearman's correlation of uncertainty with F1: {spearmanr(ranked).statistic:.2f}")

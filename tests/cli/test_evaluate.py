@@ -2,10 +2,13 @@ import csv
 import json
 import shutil
 
+import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from monai_vessel.data import synthetic_fundus
+from tests import forms
 from tests.helpers import command, dice, save
 from tests.layouts import LAYOUTS
 
@@ -44,6 +47,9 @@ def predict(folder, pixels, ending=".png", names="ab"):
         ((MAP * 65535).astype(np.uint16), "_probability.png", True),
         (MAP.astype(np.float32), ".tif", True),
         (MAP[None], ".npy", True),
+        (np.dstack([1 - MAP, MAP]), ".npy", True),
+        (np.stack([1 - MAP, MAP / 2, MAP / 2]), ".npy", True),
+        ((MAP * 255).astype(np.uint16), ".tif", True),
     ],
 )
 def test_anyones_masks_and_maps(pixels, ending, has_auc, evaluate, tmp_path):
@@ -145,6 +151,56 @@ def test_names_stay_text_and_the_page_needs_nothing_else(evaluate, tmp_path):
     assert '<a href="#map1">&lt;b&gt;</a>' in page  # the worst comes first
     assert page.count("src=") == page.count('src="data:image/png') == 4
     assert page.count("<polyline") == 2
+
+
+@pytest.mark.parametrize(
+    ("pixels", "ending", "words"),
+    [
+        (np.dstack([-5 * MAP, 5 * MAP]), ".npy", "do not add up to 1"),
+        ((MAP * 4095).astype(np.uint16), ".png", "which is certainty"),
+        ((MAP * 100).astype(np.uint8), ".png", "give --threshold"),
+        (MASK * np.where(np.arange(120) < 60, 100, 200).astype(np.uint8), ".png", "several classes (0, 100, 200)"),
+        (cv2.applyColorMap((MAP * 255).astype(np.uint8), cv2.COLORMAP_JET), ".png", "heat map"),
+    ],
+)
+def test_a_prediction_of_unclear_meaning_is_refused(pixels, ending, words, evaluate, tmp_path):
+    predict(tmp_path / "pred", pixels, ending)
+    result, _ = evaluate()
+    assert (result.exit_code, words in result.output) == (1, True)
+
+
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_a_turned_photograph_has_one_alignment_whatever_the_options(orientation, quick_bundle, desk):
+    photograph, label, fov = synthetic_fundus(1, (200, 260))
+    forms.turned(desk / "images" / "eye.png", photograph, orientation)
+    for folder, mask in {"labels": label, "fovs": fov}.items():
+        save(desk / folder / "eye.png", Image.fromarray(mask).transpose(forms.UNDO_EXIF[orientation]))
+    command("segment", "images", "-o", "out", "--fov", "--overlay", "--probability", "--model", quick_bundle)
+    expected = dice(Image.open("out/eye_mask.png"), label)
+    assert expected > 0.7
+    for options in ["", "--fov out", "--fov fovs"]:
+        for more in ["", "--images images", "--images images --whole-image"]:
+            assert (
+                command(
+                    "evaluate", "out", "--labels", "labels", "--json", "s.json", *f"{options} {more}".split()
+                ).exit_code
+                == 0
+            )
+            assert json.loads((desk / "s.json").read_text())["pooled"]["f1"] == pytest.approx(expected, abs=0.01)
+    command("evaluate", "labels", "--labels", "out", "--images", "images", "--json", "s.json")
+    assert json.loads((desk / "s.json").read_text())["pooled"]["f1"] == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("option", ["--json", "--csv", "--report"])
+def test_only_its_own_file_is_replaced_unasked(option, quick_bundle, desk):
+    command("segment", save(desk / "a.png", PHOTOGRAPH), "-o", "out", "--report", "--model", quick_bundle)
+    line = ["evaluate", "out", "--labels", save(desk / "labels" / "a.png", LABEL).parent, option]
+    (desk / "clinical.csv").write_text("name,region,diagnosis\n")
+    for path in (desk / "clinical.csv", desk / "out" / "report.html", desk / "out" / "measurements.csv"):
+        before = path.read_bytes()
+        assert (command(*line, path).exit_code, path.read_bytes()) == (2, before)
+    assert command(*line, "clinical.csv", "--overwrite").exit_code == 0
+    assert command(*line, "clinical.csv").exit_code == 0
 
 
 def test_bad_usage(tmp_path):

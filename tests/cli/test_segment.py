@@ -8,9 +8,8 @@ from PIL import Image
 
 from monai_vessel import Segmenter
 from monai_vessel.data import synthetic_fundus
-from monai_vessel.imaging.write import read_comment, write_picture
 from tests import forms
-from tests.helpers import command, python, save
+from tests.helpers import command, files, python, save
 
 EYES = [synthetic_fundus(seed, (150, 170)).photograph for seed in range(2)]
 
@@ -19,10 +18,6 @@ EYES = [synthetic_fundus(seed, (150, 170)).photograph for seed in range(2)]
 def segment(small_bundle, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return lambda *arguments, model=small_bundle: command("segment", *arguments, "--model", model)
-
-
-def files(folder):
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_outputs_lie_on_the_viewers_grid_in_mirrored_folders(segment, small_bundle, tmp_path):
@@ -80,25 +75,6 @@ def test_in_place_results_replace_no_input_and_are_not_inputs(segment, tmp_path)
     assert "2 segmented" in segment("in", "-o", "in", "--overwrite").output
     assert "0 segmented, 2 up to date" in segment("in", "-o", "in").output
     assert files(tmp_path / "in").items() > before.items()
-
-
-def test_a_users_own_mask_is_replaced_only_on_request(segment, tmp_path):
-    own = save(tmp_path / "out" / "a_mask.png", EYES[1][..., 0]).read_bytes()
-    result = segment(save(tmp_path / "a.jpg", EYES[0]), "-o", "out")
-    assert (result.exit_code, files(tmp_path / "out")) == (1, {"a_mask.png": own})
-    assert "--overwrite" in result.output
-    assert segment("a.jpg", "-o", "out", "--overwrite").exit_code == 0
-    assert files(tmp_path / "out")["a_mask.png"] != own
-
-
-def test_a_corrected_mask_that_keeps_its_stamp_survives_a_new_model(segment, tmp_path):
-    segment(save(tmp_path / "a.jpg", EYES[0]), "-o", "out")
-    path = tmp_path / "out" / "a_mask.png"
-    write_picture(path, np.asarray(Image.open(path))[::-1], read_comment(path))
-    corrected = files(tmp_path / "out")
-    assert segment("a.jpg", "-o", "out").exit_code == 0
-    assert segment("a.jpg", "-o", "out", "--threshold", 0.9).exit_code == 1
-    assert files(tmp_path / "out") == corrected
 
 
 def test_finished_work_is_skipped_until_content_model_or_options_change(segment, small_bundle, tmp_path):

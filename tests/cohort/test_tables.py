@@ -1,4 +1,3 @@
-import csv
 import errno
 import re
 from pathlib import Path
@@ -9,16 +8,11 @@ import pytest
 from PIL import Image
 
 from monai_vessel import Segmenter
-from monai_vessel.inference.outputs import Job
+from monai_vessel.results.files import Files
 from tests.dicom import mask_in_seg, photograph_file
-from tests.helpers import command, save
+from tests.helpers import command, save, table
 
 FIRST_COLUMNS = "file density length_px mean_width_px tortuosity branch_points end_points fractal_dimension"
-
-
-def table(path):
-    with open(path, encoding="utf-8", newline="") as file:
-        return {row["file"]: row for row in csv.DictReader(file)}
 
 
 @pytest.fixture
@@ -56,15 +50,15 @@ def test_every_input_has_a_row_and_trouble_is_named(cohort):
 )
 def test_a_stopped_run_says_so_in_a_line_and_goes_on_to_the_same_table(cohort, fault, status, words, monkeypatch):
     command("segment", "in", "-o", "whole", "--measure")
-    write = Job.write
+    write = Files.write
 
-    def failing(job, *arguments):
-        if job.source.suffix == ".tif":
+    def failing(files, *arguments):
+        if files.record.name.endswith(".tif"):
             raise fault
-        write(job, *arguments)
+        write(files, *arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Job, "write", failing)
+        patch.setattr(Files, "write", failing)
         stopped = command("segment", "in", "-o", "out", "--measure")
     assert stopped.exit_code == status
     assert words in stopped.output.splitlines()[-1]
@@ -98,6 +92,7 @@ def test_the_report_pages_put_trouble_first_and_keep_names_as_text(cohort, monke
     assert first.index("zero.jpg") < first.index("black.png") < first.index("&lt;b&gt;.png")
     assert "<b>" not in first + second
     assert 'href="../sub%20%231/%C3%A9_overlay.jpg"' in second
+    monkeypatch.setattr("monai_vessel.reports.cohort.PER_PAGE", 5)
     command("segment", "in/black.png", "-o", "out", "--report")
     assert not list(Path("out/report_pages").iterdir())
 
@@ -138,3 +133,64 @@ def test_measuring_anyones_masks(photograph, tmp_path, monkeypatch):
     assert rows["21_manual1.gif"]["density_region"] == "fov"
     assert "no FOV mask" in rows["ones.png"]["message"]
     assert command("measure", "masks", "-o", "masks/ones.png").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("written", "mm_per_px", "words"),
+    [
+        (b"0,023\\0,023", "0.023", ""),
+        (b"\\", "", ""),
+        (b"1\\1", "", "mm wide"),
+        (b"0.2645\\.2645", "", "mm wide"),
+        (b"0.02\\0.03", "", "not square"),
+        (b"abc\\abc", "", "not two numbers"),
+    ],
+)
+def test_a_spacing_as_devices_write_it(written, mm_per_px, words, photograph, quick_bundle, desk):
+    path = photograph_file(desk / "eye.dcm", photograph, PixelSpacing=["0.7777", "0.777"])
+    path.write_bytes(path.read_bytes().replace(b"0.7777\\0.777", written.ljust(12)))
+    assert command("segment", path, "-o", "out", "--measure", "--dicom-seg", "--model", quick_bundle).exit_code == 0
+    row = table("out/measurements.csv")["eye.dcm"]
+    assert (row["mm_per_px"], bool(row["length_mm"])) == (mm_per_px, bool(mm_per_px))
+    assert words in row["message"]
+    assert ("no millimetres" in row["message"]) == bool(words)
+
+
+@pytest.mark.parametrize("mm_per_px", [6, 0.000006])
+def test_micrometres_or_metres_give_no_millimetres(mm_per_px, desk):
+    save(Path("bar.png"), np.pad(np.ones((5, 200), bool), 20))
+    command("measure", "bar.png", "-o", "a.csv", "--segments", "s.csv", "--mm-per-px", mm_per_px)
+    row = table("a.csv")["bar.png"]
+    assert (row["status"], row["length_mm"], table("s.csv")["bar.png"]["length_mm"]) == ("flagged", "", "")
+    assert "and not about 0.1" in row["message"]
+
+
+@pytest.mark.parametrize("fault", [ZeroDivisionError("a fault of ours"), MemoryError()])
+def test_whatever_one_file_raises_the_rest_are_done(fault, cohort, monkeypatch):
+    from monai_vessel.morphometry import measure
+
+    def failing(mask, *arguments):
+        if mask[:, :350].sum() < mask[:, 350:].sum():  # the mirrored photograph
+            raise fault
+        return measure(mask, *arguments)
+
+    monkeypatch.setattr("monai_vessel.results.rows.measure", failing)
+    assert command("segment", "in", "-o", "out", "--report").exit_code == 1
+    assert command("measure", "out", "-o", "a.csv").exit_code == 1
+    for name, (good, bad) in {
+        "out/measurements.csv": ("=1+1.jpg", "é.tif"),
+        "a.csv": ("=1+1_mask.png", "é_mask.png"),
+    }.items():
+        assert (table(name)[f"'{good}"]["status"], table(name)[f"sub #1/{bad}"]["status"]) == ("ok", "failed")
+
+
+def test_measure_reads_every_class_and_keeps_a_note_typed_into_its_table(desk):
+    bars = np.zeros((80, 240), np.uint8)
+    bars[20:25, 20:220], bars[50:55, 20:220] = 29, 76
+    command("measure", save(Path("bars.png"), bars), "-o", "a.csv")
+    assert float(table("a.csv")["bars.png"]["length_px"]) == pytest.approx(400, rel=0.01)
+    command("measure", "bars.png", "-o", "a.csv")
+    assert not Path("set_aside").exists()
+    Path("a.csv").write_text(noted := Path("a.csv").read_text().replace('"ok"', '"ok, but see the notes"'))
+    assert "kept as set_aside" in command("measure", "bars.png", "-o", "a.csv").output
+    assert [path.read_text() for path in desk.glob("set_aside/*/a.csv")] == [noted]

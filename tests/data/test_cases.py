@@ -95,3 +95,55 @@ def test_decathlon_list_saved_on_windows(tmp_path):
         ["a", "b"],
         ["c"],
     ]
+
+
+def listing_of(folder, **sections):
+    """A list of ``(name, group)`` entries, and their files. A file's content is the first letter of its name."""
+    for name in {name for entries in sections.values() for name, _ in entries}:
+        (folder / f"{name}.jpg").write_text(name[0])
+        (folder / f"{name}.png").touch()
+    content = {
+        section: [{"image": f"{name}.jpg", "label": f"{name}.png", "group": group} for name, group in entries]
+        for section, entries in sections.items()
+    }
+    (folder / "list.json").write_text(json.dumps(content))
+    return listed_cases(folder / "list.json")
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [[("a", 0), ("b", 0)], [("a", "P 1 "), ("b", "p\u00a01")], [("a", 7.0), ("b", "7")], [("a", None), ("a2", None)]],
+)
+def test_one_person_is_never_on_both_sides(pair, tmp_path):
+    cases = listing_of(tmp_path, training=[*pair, ("c", "c"), ("d", "d")])
+    for seed in range(8):
+        assert (
+            len({case.id for case in for_training(cases, validation=0.4, seed=seed)[1]} & {name for name, _ in pair})
+            != 1
+        )
+    with pytest.raises(VesselError, match=r"in validation and .* in training"):
+        for_training(cases, validation=["a"])
+
+
+@pytest.mark.parametrize(
+    ("other", "words"),
+    [
+        ({"validation": [("b", "x")]}, "group 'x'"),
+        ({"test": [("a", None)]}, "same photograph"),
+        ({"test": [("a2", None)]}, "same photograph"),
+    ],
+)
+def test_a_list_with_one_person_in_two_parts_is_refused_by_name(other, words, tmp_path):
+    cases = listing_of(tmp_path, training=[("a", "x"), ("c", "y")], **other)
+    for split in (for_training, for_scoring):
+        with pytest.raises(VesselError, match=rf"a\.jpg in training and .*{words}"):
+            split(cases)
+
+
+@pytest.mark.parametrize("section", ["val", "Validation", "valid "])
+def test_a_validation_section_under_another_name_is_used_and_an_unknown_one_is_refused(section, tmp_path):
+    training = [(name, None) for name in "abcd"]
+    cases = listing_of(tmp_path, Train=training, **{section: [("e", None), ("f", None)]})
+    assert [case.id for case in for_training(cases)[1]] == ["e", "f"]
+    with pytest.raises(VesselError, match="'holdout' is none of"):
+        listing_of(tmp_path, training=training, holdout=[("e", None)])

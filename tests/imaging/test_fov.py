@@ -65,3 +65,11 @@ def test_drive_and_stare_masks(benchmarks):
     assert worst_iou((case.image, case.fov) for case in find_cases(benchmarks / "DRIVE")) >= 0.96
     stare = find_cases(benchmarks / "STARE")
     assert worst_iou((case.image, benchmarks / "STARE_fov" / case.image.name) for case in stare) >= 0.96
+
+
+@pytest.mark.parametrize("layout", ["side by side", "touching", "one above the other", "on white"])
+def test_two_eyes_in_one_picture_are_refused(layout, photograph):
+    first = ALTERATIONS["white surround" if layout == "on white" else "clean"](photograph, photograph[..., 0] > 25)[0]
+    first = first[:, 15:-15] if layout == "touching" else first
+    with pytest.raises(VesselError, match="two fields of view"):
+        find_fov(np.concatenate([first, first[::-1, ::-1]], axis=0 if layout == "one above the other" else 1))

@@ -53,7 +53,13 @@ def test_any_picture_is_prepared_or_refused_in_words(seed):
     try:
         prepared = Pipeline(diameter=200).prepare(picture)
     except VesselError as error:
-        assert "no retina" in str(error)
+        assert "no retina" in str(error) or "fields of view" in str(error)  # some of them hold two discs
     else:
         assert np.isfinite(prepared.picture).all()
         assert prepared.frame.restore(prepared.picture).shape == picture.shape[:2]
+
+
+def test_colour_needs_no_word_about_clahe():
+    assert Pipeline(channel="colour") == Pipeline(channel="colour", clahe_clip=None)
+    with pytest.raises(VesselError, match="clahe_clip"):
+        Pipeline(channel="colour", clahe_clip=3.0)

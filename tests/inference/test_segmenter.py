@@ -1,4 +1,6 @@
+import json
 import shutil
+from functools import partial
 
 import numpy as np
 import onnx
@@ -8,7 +10,7 @@ from PIL import Image
 
 from monai_vessel import Segmenter
 from monai_vessel.data import synthetic_fundus
-from monai_vessel.errors import VesselError
+from monai_vessel.errors import VesselError, user_error
 from monai_vessel.inference.bundle import Bundle, shipped_bundles
 from monai_vessel.inference.export import export_onnx
 from tests import forms
@@ -57,6 +59,32 @@ def test_a_stale_or_damaged_export_is_never_used(small_bundle, tmp_path):
     assert not Segmenter(root)(EYE).mask.any()
     (root / "models" / "model.onnx").write_bytes(b"damaged")
     assert not Segmenter(root)(EYE).mask.any()
+
+
+@pytest.mark.parametrize("outputs", [2, 3])
+def test_two_outputs_are_background_and_vessel_and_more_are_refused(outputs, small_bundle, desk):
+    root = shutil.copytree(small_bundle, desk / "model")
+    weights, config = torch.load(root / "models" / "model.pt"), Bundle(root).config("inference")
+    weight, bias = weights["head.weight"], weights["head.bias"]
+    split = {
+        "head.weight": torch.cat([-weight, *[0 * weight] * (outputs - 1)]),
+        "head.bias": torch.cat([5 - bias, *[5 + 0 * bias] * (outputs - 1)]),
+    }
+    torch.save(weights | split, root / "models" / "model.pt")  # a softmax of two gives the same as before
+    config["network_def"]["out_channels"] = outputs
+    (root / "configs" / "inference.json").write_text(json.dumps(config))
+    run = partial(
+        run_bundle, "inference", root, bundle_root=root, dataset_dir=save(desk / "in" / "eye.png", EYE).parent
+    )
+    if outputs == 2:
+        run()
+        for mask in (Segmenter(root)(EYE).mask, Image.open("out/eye_mask.png")):
+            assert dice(mask, Segmenter(small_bundle)(EYE).mask) > 0.999
+        return
+    for attempt in (run, lambda: Segmenter(root)(EYE)):
+        with pytest.raises((VesselError, RuntimeError)) as caught:
+            attempt()
+        assert "3 outputs" in str(user_error(caught.value))
 
 
 @pytest.mark.parametrize(("content", "cause"), [(b"damaged", "damaged"), (None, "do not fit")])

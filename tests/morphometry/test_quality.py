@@ -1,17 +1,18 @@
+import cv2
 import numpy as np
 import pytest
 import skimage.data
 
 from monai_vessel import Segmenter
-from monai_vessel.imaging import find_fov
-from monai_vessel.morphometry.quality import assess
+from monai_vessel.imaging import find_fov, read_photograph
+from monai_vessel.imaging.read import as_photograph
+from tests import helpers
 from tests.benchmarks.agreement import iccs
 from tests.degradations import blurred, darkened, washed_out
 
 
 def assessed(pixels):
-    seen = Segmenter()(pixels)
-    return assess(seen.photograph, seen.mask, seen.fov)
+    return helpers.assessed(Segmenter()(pixels))
 
 
 def test_a_good_photograph_passes_with_or_without_its_border(photograph):
@@ -27,10 +28,39 @@ def test_each_fault_raises_its_own_flag(photograph, degrade, flag):
     assert {"blurred", "dark", "washed out"} & set(row["message"].split(", ")) == {flag}
 
 
-@pytest.mark.parametrize("name", ["astronaut", "camera", "coffee", "brick", "moon", "text"])
-def test_other_pictures_get_no_numbers(name):
-    row = assessed(getattr(skimage.data, name)())
+OTHER_PICTURES = "astronaut camera coffee brick moon text immunohistochemistry chelsea rocket coins page gravel"
+
+
+@pytest.mark.parametrize("name", OTHER_PICTURES.split())
+@pytest.mark.parametrize("is_round", [False, True], ids=["plain", "in a round border"])
+def test_other_pictures_get_no_numbers(name, is_round):
+    pixels = as_photograph(getattr(skimage.data, name)())
+    if is_round:
+        pixels = cv2.resize(pixels, (512, 512)) * cv2.circle(np.zeros((512, 512, 1), np.uint8), (256, 256), 250, 1, -1)
+    row = assessed(pixels)
     assert (row["status"], set(row)) == ("no retina", {"status", "message"})
+
+
+def test_a_retina_passes_when_it_is_equalised_or_its_colours_are_swapped(photograph):
+    equalised = cv2.merge([cv2.createCLAHE(4, (8, 8)).apply(plane) for plane in cv2.split(photograph)])
+    assert Segmenter()(equalised * find_fov(photograph)[..., None]).shows_retina
+    assert Segmenter()(photograph[..., ::-1]).shows_retina
+
+
+def test_a_crop_has_no_diameter_and_a_small_one_keeps_its_vessels(photograph):
+    row = assessed(photograph[60:520, 110:590])
+    assert np.isnan([value for name, value in row.items() if "fov" in name]).all()
+    assert row["mean_width_px"] > 0
+    window = np.s_[100:240, 60:200]
+    expected = Segmenter()(photograph).mask[window]
+    automatic, unscaled = (helpers.dice(Segmenter(scale=s)(photograph[window]).mask, expected) for s in (None, 1))
+    assert automatic > 0.85 > unscaled
+
+
+@pytest.mark.parametrize("name", ["01R", "01L", "10L"])
+def test_crops_of_real_photographs_pass(name, open_data):
+    crop = read_photograph(open_data / "CHASE_DB1" / f"Image_{name}.jpg")[250:700, 250:750]
+    assert assessed(crop)["mean_width_px"] > 0
 
 
 def test_the_agreement_figures_are_those_of_shrout_and_fleiss():

@@ -13,7 +13,7 @@ from monai_vessel import Segmenter
 from monai_vessel.data import find_cases
 from monai_vessel.errors import user_error
 from monai_vessel.imaging.write import read_comment, write_picture
-from tests.helpers import command, dice, run_bundle, save
+from tests.helpers import command, dice, files, run_bundle, save, table
 
 QUICK = {"epochs": 2, "steps_per_epoch": 2, "batch_size": 4}
 
@@ -95,7 +95,8 @@ def test_bfloat16_trains_nearly_as_float32_does(small_bundle, labelled, tmp_path
 
 
 def test_early_stopping(small_bundle, labelled, tmp_path):
-    frozen = {"network_def#norm": "instance", "pretrained": False, "learning_rate": 0.0}
+    network = {"_target_": "monai_vessel.networks.LeanUNet", "in_channels": "$@pipeline.channels", "norm": "instance"}
+    frozen = {"network_def": network, "pretrained": False, "learning_rate": 0.0}
     stopped = train(small_bundle, tmp_path, dataset_dir=labelled, epochs=9, patience=2, **frozen)
     assert [entry["epoch"] for entry in record(stopped)["history"]] == [1, 2, 3]
 
@@ -125,6 +126,15 @@ def test_bad_data_is_an_error_and_never_the_demo(small_bundle, labelled, tmp_pat
     assert not runs.exists()
 
 
+@pytest.mark.parametrize(("source", "words"), [(None, "mark no vessel"), ("synthetic_002.png", "may be swapped")])
+def test_empty_or_swapped_labels_are_refused_before_training(source, words, small_bundle, labelled, tmp_path):
+    labels = shutil.copytree(labelled, tmp_path / "data") / "labels"
+    save(labels / "synthetic_001.png", Image.open(labels / source) if source else np.zeros((150, 170), bool))
+    said = refusal(small_bundle, tmp_path / "runs", dataset_dir=tmp_path / "data")
+    assert words in said
+    assert (said.count(".png"), "synthetic_001.png" in said, (tmp_path / "runs").exists()) == (1, True, False)
+
+
 def test_a_loss_that_is_not_a_number_stops_the_run(small_bundle, labelled, tmp_path):
     assert "not finite" in refusal(small_bundle, tmp_path, dataset_dir=labelled, learning_rate=1e30)
 
@@ -134,7 +144,7 @@ def test_inference_goes_on_past_a_bad_file(small_bundle, labelled, tmp_path):
     with pytest.raises(RuntimeError) as caught:
         run_bundle("inference", small_bundle, dataset_dir=tmp_path / "in", output_dir=tmp_path / "out")
     assert "a.png: the file is empty" in str(user_error(caught.value))
-    assert len(list((tmp_path / "out").iterdir())) == 4
+    assert len(files(tmp_path / "out")) == 4
 
 
 def test_inference_run_again_keeps_a_corrected_mask(small_bundle, labelled, tmp_path):
@@ -144,9 +154,10 @@ def test_inference_run_again_keeps_a_corrected_mask(small_bundle, labelled, tmp_
     original = path.read_bytes()
     write_picture(path, np.asarray(Image.open(path))[::-1], read_comment(path))
     corrected = path.read_bytes()
-    with pytest.raises(RuntimeError) as caught:
-        run_bundle("inference", small_bundle, **folders)
-    assert "synthetic_003_mask.png exists" in str(user_error(caught.value))
+    command("segment", labelled / "images" / "synthetic_000.png", "-o", tmp_path, "--measure", "--model", small_bundle)
+    run_bundle("inference", small_bundle, **folders)
+    rows = table(tmp_path / "measurements.csv").values()
+    assert [(row["corrected"], row["model"]) for row in rows] == [("0", "small")] * 3 + [("1", "small")]
     assert path.read_bytes() == corrected
     run_bundle("inference", small_bundle, overwrite=True, **folders)
     assert path.read_bytes() == original

@@ -148,5 +148,5 @@ def test_layouts_that_hosts_hand_over(shape):
 def test_measuring_uses_the_items_fov():
     mask, fov = torch.zeros(1, 300, 40), torch.zeros(1, 300, 40)
     mask[:, :, 18:23], fov[:, 50:250] = 1, 1
-    found = t.MeasureVesselsd("pred", mm_per_px=0.5)({"pred": mask, "fov": fov})["pred_measurements"]
-    assert [found[name] for name in ("density", "length_px", "mean_width_mm")] == pytest.approx([1 / 8, 200, 2.5], 0.01)
+    found = t.MeasureVesselsd("pred", mm_per_px=0.02)({"pred": mask, "fov": fov})["pred_measurements"]
+    assert [found[name] for name in ("density", "length_px", "mean_width_mm")] == pytest.approx([1 / 8, 200, 0.1], 0.01)

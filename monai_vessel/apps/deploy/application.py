@@ -12,13 +12,13 @@ from monai.deploy.core.arg_parser import set_up_logging
 from monai_vessel import Segmenter
 from monai_vessel.apps.deploy.photographs import find_photographs, series_of
 from monai_vessel.apps.privacy import log_no_patients
-from monai_vessel.cohort.sharing import in_threads
 from monai_vessel.errors import UnreadableError, VesselError
 from monai_vessel.imaging.decode import named_errors
+from monai_vessel.imaging.dicom import dicom_header
 from monai_vessel.imaging.dicom_seg import write_segmentation
 from monai_vessel.imaging.files import writable_folder
-from monai_vessel.imaging.medical import dicom_header
 from monai_vessel.inference.bundle import DEFAULT_MODEL
+from monai_vessel.threads import in_threads
 
 log = logging.getLogger(__name__)
 

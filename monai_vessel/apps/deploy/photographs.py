@@ -7,7 +7,7 @@ from typing import Any
 
 from pydicom import uid
 
-from monai_vessel.imaging.medical import dicom_header
+from monai_vessel.imaging.dicom import dicom_header
 
 log = logging.getLogger(__name__)
 _PHOTOGRAPHY = (

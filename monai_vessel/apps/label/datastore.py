@@ -14,8 +14,8 @@ from monai_vessel.imaging import read_label, read_photograph
 from monai_vessel.imaging.decode import looks_like_picture
 from monai_vessel.imaging.files import content_hash, stem_of
 from monai_vessel.imaging.read import align
+from monai_vessel.imaging.stamps import is_result
 from monai_vessel.imaging.write import write_picture
-from monai_vessel.inference.outputs import is_result
 
 
 def _check_name(name: str) -> None:

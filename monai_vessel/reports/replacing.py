@@ -1,0 +1,84 @@
+"""Replace a table or a report without losing anyone's work."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from monai_vessel.errors import VesselError
+from monai_vessel.imaging.files import SET_ASIDE_MARK, atomic, write_text
+
+SET_ASIDE = "set_aside"
+
+
+def set_aside(path: Path, root: Path) -> Path:
+    """Move a file below ``root`` to the same place in ``root/set_aside/TIME``, and return its new path."""
+    time = f"{datetime.now():%Y-%m-%d_%H%M%S}"
+    targets = (root / SET_ASIDE / (f"{time}_{n}" if n > 1 else time) / path.relative_to(root) for n in count(1))
+    target = next(target for target in targets if not target.exists())
+    target.parent.mkdir(parents=True, exist_ok=True)
+    (root / SET_ASIDE / SET_ASIDE_MARK).touch()
+    return path.rename(target)
+
+
+def _hash(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Output:
+    """A file that a command writes anew at each run.
+
+    Args:
+        path: the file.
+        command: the command that writes it.
+        marks: bytes that all occur near the start of every such file, even after a spreadsheet has saved it.
+        is_table: whether people type into it. A hidden file beside a table holds its hash, which shows if they have.
+    """
+
+    path: Path
+    command: str
+    marks: tuple[bytes, ...]
+    is_table: bool = False
+
+    @property
+    def _hashes(self) -> Path:
+        return self.path.with_name(f".{self.path.name}.sha256")
+
+    def _writer(self) -> str | None:
+        """The command that wrote the table exactly as it is now."""
+        words = self._hashes.read_text("ascii").split() if self._hashes.exists() else []
+        return words[0] if words and _hash(self.path) in words else None
+
+    def is_ours(self) -> bool:
+        """Whether the file exists, and this command wrote it. It may have been edited since."""
+        if not self.path.is_file():
+            return False
+        with self.path.open("rb") as file:
+            start = file.read(4096)
+        return all(mark in start for mark in self.marks) and self._writer() in (None, self.command)
+
+    def check(self, overwrite: bool) -> None:
+        """Refuse, before any work is done, to replace a file that this command did not write."""
+        if self.path.exists() and not overwrite and not self.is_ours():
+            raise VesselError(f"{self.path} exists, and `{self.command}` did not write it. --overwrite replaces it.")
+
+    def keep_edits(self, tell: Callable[[str], Any]) -> None:
+        """Set the file aside if it is a table of this command's that someone may have changed."""
+        if self.is_table and self.is_ours() and self._writer() is None:
+            kept = set_aside(self.path, self.path.parent)
+            tell(f"{self.path} may hold edits, and is written anew. The old one is kept as {kept}")
+
+    @contextmanager
+    def replacing(self, tell: Callable[[str], Any]) -> Iterator[Path]:
+        """Give a temporary path to write, which then takes the file's place."""
+        with atomic(self.path) as temporary:
+            yield temporary
+            self.keep_edits(tell)
+            if self.is_table:  # with the old hash too, in case of a kill before the file is in place
+                earlier = [_hash(self.path)] if self.path.is_file() else []
+                write_text(self._hashes, " ".join([self.command, _hash(temporary), *earlier]))

@@ -1,0 +1,102 @@
+"""Find the photographs that a command was given."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from monai_vessel.errors import VesselError
+from monai_vessel.imaging.decode import StrPath, decode
+from monai_vessel.imaging.dicom import is_dicom_document
+from monai_vessel.imaging.files import SET_ASIDE_MARK, list_folder, stem_of
+from monai_vessel.imaging.levels import as_levels, has_few_levels
+from monai_vessel.imaging.stamps import MASK_KINDS, is_result, kind_of
+from monai_vessel.results.folder import ResultsFolder
+
+
+class Source(NamedTuple):
+    """A file, as its path below a folder."""
+
+    root: Path
+    place: Path
+
+    @property
+    def path(self) -> Path:
+        return self.root / self.place
+
+
+@dataclass
+class Inputs:
+    sources: list[Source] = field(default_factory=list)
+    unreadable: dict[Path, str] = field(default_factory=dict)
+    """The folders that cannot be listed, each with the cause."""
+    passed_over: int = 0
+    """How many files are no pictures."""
+
+
+def _absolute(name: StrPath) -> Path:
+    """Without links to folders, so that a file has one path. A link to a file keeps its own name."""
+    path = Path(os.path.abspath(Path(str(name)).expanduser()))
+    return path.resolve() if os.path.isdir(path) else path.parent.resolve() / path.name
+
+
+def list_inputs(names: Iterable[StrPath]) -> Inputs:
+    """Each file that is named, and each picture below each folder, once."""
+    found = Inputs()
+    sources: dict[Path, Source] = {}
+    for given in map(_absolute, names):
+        if not os.path.isdir(given):
+            sources[given] = sources.get(given) or Source(given.parent, Path(given.name))
+            continue
+        listing = list_folder(given)
+        found.unreadable |= listing.unreadable
+        found.passed_over += len(listing.others)
+        for path in listing.pictures:
+            sources.setdefault(path, Source(given, path.relative_to(given)))
+    found.sources = list(sources.values())
+    return found
+
+
+def with_distinct_places(sources: list[Source]) -> list[Source]:
+    """The same files. Those with one place, such as ``a/eye.jpg`` and ``b/eye.jpg``, keep the folders that differ."""
+    namesakes: dict[Path, list[Path]] = {}
+    for source in sources:
+        namesakes.setdefault(source.place, []).append(source.path)
+    roots = {place: Path(os.path.commonpath(paths)) for place, paths in namesakes.items() if len(paths) > 1}
+    return [Source(root, s.path.relative_to(root)) if (root := roots.get(s.place)) else s for s in sources]
+
+
+def _is_painted(path: Path) -> bool:
+    with suppress(VesselError):
+        return has_few_levels(as_levels(decode(path)))
+    return False
+
+
+def find_photographs(names: Iterable[StrPath], folder: ResultsFolder) -> Inputs:
+    """The inputs, without results, masks of other inputs, and DICOM objects that are no pictures.
+
+    Raises:
+        VesselError: if that leaves nothing.
+    """
+    names = list(names)
+    found, results = list_inputs(names), folder.path.resolve()
+    stems = {source.path.with_name(stem_of(source.path)) for source in found.sources}
+
+    def is_derived(path: Path) -> bool:
+        if (named := kind_of(path.name)) is None:
+            return False
+        base, kind = path.with_name(named[0] or path.name), named[1]
+        record = folder.record(base.relative_to(results).as_posix()) if base.is_relative_to(results) else None
+        if (record and (kind in MASK_KINDS or kind in record.files)) or is_result(path):
+            return True
+        return kind in MASK_KINDS and base in stems and _is_painted(path)
+
+    pictures = [s for s in found.sources if not is_derived(s.path) and not os.path.exists(s.root / SET_ASIDE_MARK)]
+    photographs = [source for source in pictures if not is_dicom_document(source.path)]
+    if not photographs and not found.unreadable:
+        raise VesselError(f"No photographs in {', '.join(map(str, names))}.")
+    return Inputs(
+        with_distinct_places(photographs), found.unreadable, found.passed_over + len(pictures) - len(photographs)
+    )

@@ -1,0 +1,287 @@
+"""Bring one photograph's results up to date with the photograph, the model, and the masks on disk."""
+
+import errno
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monai_vessel.errors import NoRetinaError, VesselError, cause_of
+from monai_vessel.imaging import Frame, find_fov, read_photograph
+from monai_vessel.imaging.decode import exif_orientation
+from monai_vessel.imaging.dicom import dicom_header
+from monai_vessel.imaging.retina import can_be_retina
+from monai_vessel.imaging.stamps import MASK_KINDS, Stamp, digest_of
+from monai_vessel.imaging.write import draw_overlay, write_picture
+from monai_vessel.morphometry.quality import signals
+from monai_vessel.reports.cohort import write_thumbnail
+from monai_vessel.results.files import Files
+from monai_vessel.results.folder import ResultsFolder
+from monai_vessel.results.locating import Surroundings
+from monai_vessel.results.record import Record
+from monai_vessel.results.rows import measured, stated_spacing
+from monai_vessel.results.summary import Summary
+from monai_vessel.threads import in_threads
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG)
+_DRAWN = ("overlay", "seg")
+
+
+class Prediction(NamedTuple):
+    """What a model makes of a photograph. A bundle's own inference has only the first two to give."""
+
+    mask: NDArray[np.bool_]
+    frame: Frame
+    probability: NDArray[np.float32] | None = None
+    photograph: NDArray[np.uint8] | None = None
+
+
+class Model(NamedTuple):
+    name: str
+    digest: str
+    """Changes whenever the masks would."""
+    predict: Callable[[Path], Prediction]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a run asks for.
+
+    Args:
+        model: None leaves the masks as they are.
+        kinds: the results to write besides the mask. Only DICOM gets a ``seg``.
+        table: whether to measure.
+        report: whether to draw an overlay and its thumbnail.
+        mm_per_px: replaces any spacing in the files, now and in later runs.
+        redo: whether to run the model even where its masks are current.
+        overwrite: whether to replace corrected masks and files in the way. They are set aside.
+    """
+
+    model: Model | None = None
+    kinds: frozenset[str] = frozenset()
+    table: bool = False
+    report: bool = False
+    mm_per_px: float | None = None
+    redo: bool = False
+    overwrite: bool = False
+
+
+class _Update:
+    """The steps for one record, in an order that leaves nothing stale if the run is killed between any two."""
+
+    def __init__(self, folder: ResultsFolder, record: Record, source: Path | None, request: Request) -> None:
+        self.folder = folder
+        self.record = record
+        self.source: Any = source
+        self.request = request
+        self.files = Files(folder, record)
+        self.prediction: Prediction | None = None
+        self.has_written = False
+
+    @cached_property
+    def photograph(self) -> NDArray[np.uint8]:
+        at_hand = self.prediction and self.prediction.photograph
+        return read_photograph(self.source) if at_hand is None else at_hand  # type: ignore[return-value]
+
+    @cached_property
+    def fov(self) -> NDArray[np.bool_] | None:
+        if (frame := self.record.frame) and "fov" not in self.record.corrections:
+            return frame.fov()
+        return self.files.mask("fov") if "fov" in self.record.files else None
+
+    def _stamp(self, digest: str) -> Stamp:
+        name, orientation = Path(self.record.place).name, exif_orientation(self.source)
+        return Stamp(name, digest, None, self.record.content, orientation, self.record.model)
+
+    def _write(self, kind: str, digest: str, writer: Callable[[Path, str], Any], mask: Any = None) -> None:
+        if self.files.path(kind).exists() and not self.request.overwrite:
+            raise VesselError(f"{self.files.path(kind).name} is in the way of its result. --overwrite sets that aside")
+        self.files.write(kind, self._stamp(digest), writer, mask)
+        self.has_written = True
+
+    def _write_picture(self, kind: str, digest: str, picture: NDArray[Any]) -> None:
+        mask = picture if kind in MASK_KINDS else None
+        self._write(kind, digest, lambda path, comment: write_picture(path, picture, comment), mask)
+
+    def _lacks(self, kind: str) -> bool:
+        is_wanted = (
+            kind in self.request.kinds or kind in self.record.owed or (kind == "overlay" and self.request.report)
+        )
+        return is_wanted and kind not in self.record.files
+
+    def drop_stale(self) -> None:
+        self.files.notice_changes()
+        record = self.record
+        for kind in _DRAWN if "mask" in record.files else (*_DRAWN, "probability"):
+            if kind in record.files and (
+                "mask" not in record.files or record.files[kind].digest != record.masks_digest
+            ):
+                self.files.discard(kind)
+        if "mask" not in record.files or record.made_from.get("thumbnail") != record.masks_state:
+            record.made_from.pop("thumbnail", None)
+            self.folder.thumbnail(record.base).unlink(missing_ok=True)
+
+    def _note_frame(self, frame: Frame) -> None:
+        self.record.shape = list(frame.shape)
+        self.record.outline = " ".join(map(str, frame.outline.astype(int).ravel().tolist()))
+        self.record.spacing = stated_spacing(self.source)
+
+    def segment(self, model: Model) -> None:
+        record, request = self.record, self.request
+        digest = digest_of(str(record.content), model.digest)
+
+        def is_outdated(kind: str) -> bool:
+            if (file := record.files.get(kind)) is None:
+                return kind == "mask" or self._lacks(kind)
+            if kind in record.corrections:
+                return request.overwrite
+            return request.redo or request.overwrite or file.digest != digest or not record.shape
+
+        if not (is_outdated("mask") or is_outdated("probability")):
+            return
+        self.prediction = model.predict(self.source)
+        self.drop_stale()  # someone may have saved a correction meanwhile
+        outdated = [kind for kind in ("probability", "fov", "mask") if is_outdated(kind)]
+        for kind in (*_DRAWN, *outdated) if "mask" in outdated else outdated:
+            self.files.discard(kind, "was edited, and is made anew")
+        self._note_frame(self.prediction.frame)
+        if "mask" in outdated:
+            record.model, record.is_retina, record.made_from = model.name, None, {}
+            self._write_picture("mask", digest, self.prediction.mask)
+        if "probability" in outdated and self.prediction.probability is not None:
+            self._write_picture("probability", digest, self.prediction.probability)
+
+    def look_at_photograph(self) -> None:
+        record = self.record
+        if not record.shape:
+            self._note_frame(Frame.around(find_fov(self.photograph), 64))
+            record.made_from = {}
+        is_in_memory = self.prediction and self.prediction.photograph is not None
+        if record.is_retina is None and (is_in_memory or self.request.table) and (frame := record.frame):
+            record.is_retina = can_be_retina(self.photograph, self.files.mask("mask"), frame)
+        if self.request.table and record.made_from.get("signals") != record.masks_state:
+            record.signals = signals(self.photograph, self.files.mask("mask"), self.fov)  # type: ignore[arg-type]
+            record.made_from["signals"] = record.masks_state
+
+    def draw(self) -> None:
+        record, fov = self.record, lambda: np.asarray(self.fov)
+        if self._lacks("fov"):
+            self._write_picture("fov", record.files["mask"].digest, fov())
+        if self._lacks("overlay"):
+            self._write_picture(
+                "overlay", record.masks_digest, draw_overlay(self.photograph, self.files.mask("mask"), fov())
+            )
+            record.made_from.pop("thumbnail", None)
+        if self._lacks("seg") and dicom_header(self.source):
+            from monai_vessel.imaging.dicom_seg import write_segmentation
+
+            def write(path: Path, comment: str) -> None:
+                mask, version = self.files.mask("mask"), record.files["mask"].digest
+                write_segmentation(
+                    path, mask, self.source, record.model, version, comment, "mask" in record.corrections
+                )
+
+            self._write("seg", record.masks_digest, write)
+
+    def summarise(self) -> None:
+        record, request = self.record, self.request
+        if request.table and record.made_from.get("values") != (state := f"{record.masks_state} {record.mm_per_px}"):
+            record.values = measured(self.files.mask("mask"), self.fov, record.mm_per_px or record.spacing)[0]
+            record.made_from["values"] = state
+        if request.report and not (record.made_from.get("thumbnail") and self.folder.thumbnail(record.base).exists()):
+            picture = self.files.path("overlay") if "overlay" in record.files else self.files.mask("mask")
+            write_thumbnail(self.folder.thumbnail(record.base), picture)
+            record.made_from["thumbnail"] = record.masks_state
+
+    def run(self) -> None:
+        record, request = self.record, self.request
+        self.drop_stale()
+        if request.model:
+            record.mm_per_px = request.mm_per_px or (None if request.overwrite else record.mm_per_px)
+            self.segment(request.model)
+        if "mask" not in record.files:
+            return
+        record.failure = {}
+        for kind in record.corrections if self._has_changed_masks() else ():
+            self.files.mask(kind)  # one that cannot be used is named now, whatever is asked for
+        if self.source:
+            self.look_at_photograph()
+            self.draw()
+        self.summarise()
+
+    def _has_changed_masks(self) -> bool:
+        return not self.record.made_from.get("values", "").startswith(self.record.masks_state)
+
+
+def update(folder: ResultsFolder, record: Record, source: Path | None, request: Request) -> tuple[Record, bool]:
+    """Update one photograph's results. Whatever goes wrong is kept as the record's ``failure``, but for a full disk.
+
+    Args:
+        folder: the results.
+        record: the photograph's record.
+        source: the photograph. Without it, what cannot be made from the masks alone is left for a later run.
+        request: what to make.
+
+    Returns:
+        The record as it is now, and whether any result was written.
+    """
+    with folder.locked(record) as current:
+        if current.content != record.content:  # another run has found another photograph in its place
+            return current, False
+        steps, before = _Update(folder, current, source, request), repr(current)
+        try:
+            steps.run()
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in _NO_ROOM:
+                raise VesselError(
+                    f"Cannot write to {folder.path}: {cause_of(error)}. Finished files are kept."
+                ) from error
+            current.failure = failure(error, source)
+        if repr(current) != before:
+            folder.save(current)
+        return current, steps.has_written
+
+
+def failure(error: Exception, source: Path | None) -> dict[str, str]:
+    """The status and the message for an error. A library's message may hold the photograph's path: it is cut out."""
+    message = cause_of(error).replace(str(source), source.name) if source else cause_of(error)
+    if isinstance(error, OSError) and error.filename and str(error.filename) != str(source):
+        message = f"cannot write its results: {message}"
+    is_no_retina = isinstance(error, NoRetinaError) or isinstance(error.__cause__, NoRetinaError)
+    return {"status": "no retina" if is_no_retina else "failed", "message": message}
+
+
+def finish(summary: Summary, surroundings: Surroundings, unreadable: Iterable[tuple[Path, str]] = ()) -> None:
+    """End a run: catch up with the corrections of all other photographs, and rewrite the table and the report.
+
+    Args:
+        summary: the folder's table and report.
+        surroundings: where the run may find photographs that it was not given.
+        unreadable: the inputs that could not be opened, each with the cause.
+    """
+    folder, request = summary.folder, Request(table=summary.has_table, report=summary.has_report)
+
+    def is_behind(record: Record) -> bool:
+        if {kind: file.signature for kind, file in record.files.items()} != folder.signatures(record.base):
+            return True
+        if record.failure or "mask" not in record.files:
+            return False
+        needed = ["values", "signals"] * request.table + ["thumbnail"] * request.report
+        is_made = all(record.made_from.get(name, "").startswith(record.masks_state) for name in needed)
+        is_scaled = not request.table or record.made_from.get("values", "").endswith(f" {record.mm_per_px}")
+        has_thumbnail = not request.report or folder.thumbnail(record.base).exists()
+        return not (is_made and is_scaled and has_thumbnail) or bool({*record.owed} - {"probability"})
+
+    def catch_up(record: Record) -> bool:
+        current = update(folder, record, surroundings.photograph_of(record), request)[0]
+        return "mask" in current.files and bool({*_DRAWN} & {*current.owed} - {*record.owed})
+
+    if waiting := sum(in_threads(catch_up, filter(is_behind, folder.records()))):
+        folder.tell(
+            f"Removed the outdated overlay or SEG of {waiting} photographs. Run `segment` on those to redraw them."
+        )
+    summary.write(unreadable)

@@ -1,0 +1,34 @@
+"""Share work between threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+_MOST_THREADS = 4  # each holds a photograph and its results, and the network uses every core anyway
+
+
+def usable_cores() -> int:
+    """The cores of this process's affinity, or ``OMP_NUM_THREADS`` (which torchrun sets) if that is less."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return max(min(int(asked), cores), 1) if asked.isdecimal() else cores
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """``map``, a few items at a time, so that one's decoding and writing overlap another's network."""
+    threads = min(usable_cores(), _MOST_THREADS)
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

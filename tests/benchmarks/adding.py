@@ -1,0 +1,37 @@
+"""What one more photograph costs in a large results folder: python -m tests.benchmarks.adding COUNT [OPTION...]
+
+The photographs are small and synthetic, which makes the first run cheap and so the ratio hard. Options go to `segment`.
+"""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from monai_vessel.data import synthetic_fundus
+from tests.helpers import save, table
+
+if __name__ == "__main__":
+    count, options = int(sys.argv[1]), sys.argv[2:]
+    with TemporaryDirectory() as scratch:
+        photographs, out = Path(scratch, "photographs"), Path(scratch, "out")
+        eyes = [save(Path(scratch, "eye.jpg"), synthetic_fundus(seed).photograph).read_bytes() for seed in range(20)]
+        photographs.mkdir()
+
+        def add(number):
+            (path := photographs / f"{number}.jpg").write_bytes(eyes[number % 20] + b"%d" % number)  # no twins
+            return path
+
+        def seconds(given):
+            start, line = time.perf_counter(), [sys.executable, "-m", "monai_vessel", "segment", given, "-o", out]
+            subprocess.run([*line, "--report", *options], check=True, stderr=subprocess.DEVNULL)
+            return time.perf_counter() - start
+
+        for number in range(count):
+            add(number)
+        first = seconds(photographs)
+        alone, with_all = seconds(add(count)), seconds(add(count + 1).parent)
+        assert len(table(out / "measurements.csv")) == count + 2
+    print(f"first run {first:.0f} s; one more, named alone: {alone:.1f} s (1/{first / alone:.0f});", end=" ")
+    print(f"with its whole folder: {with_all:.1f} s (1/{first / with_all:.0f})")

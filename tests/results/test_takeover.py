@@ -1,0 +1,57 @@
+"""Folders that versions 0.1.0 and 0.2.0 wrote. Never remake them."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from monai_vessel.imaging import read_mask
+from tests.helpers import ROOT, files, save, table
+from tests.results.painting import EDITORS, correct, eye
+
+MASKS = {"a.jpg": "a_mask.png", "b.jpg": "b_mask.png", "sub/c.jpg": "sub/c_mask.png"}
+
+
+@pytest.fixture(params=["0.1.0", "0.2.0"])
+def version(request, desk):
+    """0.1.0's folder was made with a threshold of its own, so only its pictures say whose its masks are."""
+    shutil.copytree(ROOT / "tests/stored/folders/photographs", "photographs")
+    shutil.copytree(ROOT / f"tests/stored/folders/results_{request.param}", "out")
+    return request.param
+
+
+@pytest.mark.parametrize("editor", EDITORS)
+def test_results_and_corrections_are_taken_over(editor, version, segment):
+    mask, before = correct(Path("out/sub/c_mask.png"), editor), set(files(Path("out")))
+    assert segment("photographs", "--measure").exit_code == 0
+    rows = table("out/measurements.csv")
+    assert {name: row["mask"] for name, row in rows.items()} == MASKS
+    assert [row["corrected"] for row in rows.values()] == ["0", "0", "1"]
+    np.testing.assert_array_equal(read_mask("out/sub/c_mask.png"), mask)
+    assert {name for name in files(Path("out")) if "set_aside" not in name} == before | {"measurements.csv"}
+
+
+def test_a_namesake_of_another_eye_leaves_the_old_results_and_their_rows(version, segment):
+    correct(Path("out/b_mask.png"))
+    masks = {name: content for name, content in files(Path("out")).items() if name.endswith(".png")}
+    segment(save(Path("visit2/a.jpg"), np.pad(eye(3), ((25, 25), (25, 25), (0, 0)))), "--measure")
+    assert files(Path("out")).items() > masks.items()
+    rows = table("out/measurements.csv")
+    assert {name: row["mask"] for name, row in rows.items()} == MASKS | {"visit2/a.jpg": "visit2/a_mask.png"}
+    assert (rows["b.jpg"]["corrected"], "not checked" in rows["b.jpg"]["message"]) == ("1", True)
+    if version == "0.2.0":
+        old = table(ROOT / "tests/stored/folders/results_0.2.0/measurements.csv")
+        assert rows["a.jpg"].items() > old["a.jpg"].items()
+        assert (Path("out/a_overlay.jpg").exists(), Path("out/b_overlay.jpg").exists()) == (True, False)
+    segment("photographs")
+    assert table("out/measurements.csv").keys() == rows.keys()
+    assert "not checked" not in Path("out/measurements.csv").read_text()
+
+
+def test_a_lone_correction_without_its_comment_beside_its_photograph(version, segment):
+    shutil.copy("out/a_mask.png", "photographs")
+    mask = correct(Path("photographs/a_mask.png"))
+    assert segment("photographs", "--measure", out="photographs").exit_code == 0
+    assert {name: row["mask"] for name, row in table("photographs/measurements.csv").items()} == MASKS
+    np.testing.assert_array_equal(read_mask("photographs/a_mask.png"), mask)
