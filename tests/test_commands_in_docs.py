@@ -46,7 +46,10 @@ def readers_desk(labelled, tmp_path, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
-    ["README.md", *(f"docs/{name}.md" for name in ("segmenting", "measuring", "evaluation", "training", "deploy"))],
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("segmenting", "folder", "measuring", "evaluation", "training", "deploy")),
+    ],
 )
 def test_a_pages_commands_run(page, readers_desk):
     assert lines(page)
