@@ -1,5 +1,7 @@
 """The errors that users can cause, and mend."""
 
+import io
+import sys
 from collections.abc import Iterable
 from os import PathLike, fspath
 
@@ -36,6 +38,12 @@ def cause_of(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
     return f"unexpected {type(error).__name__}: {(str(error).strip().splitlines() or [''])[-1]}"
+
+
+def print_any_name() -> None:
+    """Have the standard output spell out what its encoding lacks, as the error stream does, and not fail on it."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def listing(things: Iterable[object], most: int = 20) -> str:

@@ -6,6 +6,13 @@ from pydicom import uid
 
 NAME, NUMBER = "Müller^Jörg", "MRN7731904"
 STUDY = uid.generate_uid()
+VL_PHOTOGRAPHIC = "1.2.840.10008.5.1.4.1.1.77.1.4"
+
+
+def region(code, scheme="SCT"):
+    item = pydicom.Dataset()
+    item.update({"CodeValue": code, "CodingSchemeDesignator": scheme, "CodeMeaning": "a part of the eye"})
+    return [item]
 
 
 def photograph_file(path, rgb, series=1, side="R", **changes):

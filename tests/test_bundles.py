@@ -39,6 +39,7 @@ class TestEveryBundle:
         assert (root / "models" / "model.pt").stat().st_size < 6e6
         assert all((root / name).is_file() for name in ("LICENSE", "docs/data_license.txt"))
         assert (metadata := Bundle(root).config("metadata"))["version"] in metadata["changelog"]
+        assert metadata["network_data_format"]["outputs"]["pred"]["value_range"] == []  # logits have no bounds
         assert f"{Bundle(root).pipeline.threshold:.3f}" in (root / "docs" / "README.md").read_text()
 
     @pytest.mark.slow

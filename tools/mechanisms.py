@@ -30,12 +30,12 @@ GATES: dict[str, tuple[type[nn.Module], type[nn.Module]]] = {
 def real_tiles(
     pipeline: Pipeline, photograph: NDArray[np.uint8], label: NDArray[np.bool_], count: int
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Tiles spread evenly over a photograph's FOV, as its network sees them, and the share of each pixel that is vessel."""
+    """Tiles spread evenly over a photograph's FOV, as its network sees them, and their vessel labels."""
     picture, fov, frame = pipeline.prepare(photograph)
     planes = torch.from_numpy(np.dstack([picture, frame.apply(label), fov]).astype(np.float32).T.copy())
     tiles = planes.unfold(1, pipeline.tile, pipeline.tile).unfold(2, pipeline.tile, pipeline.tile).flatten(1, 2)
     inside = tiles.transpose(0, 1)[tiles[-1].mean((1, 2)) > 0.9]
-    chosen = inside[np.linspace(0, len(inside) - 1, count).round()]
+    chosen = inside[torch.linspace(0, len(inside) - 1, count).round().long()]
     return chosen[:, :-2], chosen[:, -2:-1]
 
 

@@ -310,7 +310,8 @@ def metadata(name: str) -> Config:
             },
             "outputs": {
                 "pred": tensor
-                | {"format": "segmentation", "value_range": [0, 1], "channel_def": {"0": "background", "1": "vessel"}}
+                | {"format": "raw", "value_range": [], "channel_def": {"0": "background", "1": "vessel"}}
+                | {"description": "The logit of vessel. channel_def names the values of the final mask."}
             },
         },
     }

@@ -12,6 +12,7 @@ from monai_vessel.cli.label import label
 from monai_vessel.cli.measure import measure
 from monai_vessel.cli.models import models
 from monai_vessel.cli.segment import segment
+from monai_vessel.errors import print_any_name
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (segment, measure, evaluate, label, models, download, ablate):
@@ -29,4 +30,5 @@ def main(
     version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Show the version."),
 ) -> None:
     """Segment the blood vessels in fundus photographs. Research software, not a medical device."""
+    print_any_name()
     warnings.filterwarnings("ignore", module="pydicom")  # about headers that break the standard, as most cameras' do

@@ -19,10 +19,11 @@ def label(
     state: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where trained weights go. Default: STUDIES/.monai_vessel")
     ] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1, mps, ...")] = "auto",
 ) -> None:
     """Run a MONAI Label server for 3D Slicer."""
     from monai_vessel.apps.label.server import serve
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are deleted, as after Ctrl-C
     with reported(BAD_USAGE):
-        serve(studies, state, model or [], host, port)
+        serve(studies, state, model or [], host, port, device)

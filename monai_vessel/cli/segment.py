@@ -17,7 +17,7 @@ def segment(
     model: Annotated[
         str | None, typer.Option(metavar="NAME|DIR", help="A name from `models`, or a bundle's folder.")
     ] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1, ...")] = "auto",
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1, mps, ...")] = "auto",
     threshold: Annotated[float | None, typer.Option(help="Replace the model's own threshold.")] = None,
     scale: Annotated[
         float | None, typer.Option(help="Enlarge by this much: the angle of view over 45 degrees. Default: automatic.")

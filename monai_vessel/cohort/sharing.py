@@ -25,10 +25,9 @@ class Ranks:
     def device(self, asked: str) -> str:
         """Unless one is named, a GPU of this process's own."""
         if self.count > 1 and asked in ("auto", "cuda"):
-            import torch
+            from monai_vessel.networks.running import device_of_process
 
-            if gpus := torch.cuda.device_count():
-                return f"cuda:{int(os.environ['LOCAL_RANK']) % gpus}"
+            return str(device_of_process(asked, int(os.environ["LOCAL_RANK"])))
         return asked
 
     def _exchange(self, own: T) -> list[T]:

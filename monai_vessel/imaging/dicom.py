@@ -81,14 +81,6 @@ def dicom_header(path: Path) -> Any:
         return None
 
 
-def is_dicom_document(path: Path) -> bool:
-    """Whether a file is DICOM of a kind that holds no photograph: a DICOMDIR, a report or a segmentation, say."""
-    if (header := dicom_header(path)) is None:
-        return False
-    kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
-    return bool(getattr(kind, "keyword", "") and "Image" not in kind.keyword)
-
-
 def _spacing_text(dataset: Any) -> str:
     """The first Pixel Spacing that is not blank, as it is written: pydicom cannot convert a decimal comma."""
     written = getattr(dataset.get_item("PixelSpacing"), "value", None)

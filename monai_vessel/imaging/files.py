@@ -5,7 +5,7 @@ import hashlib
 import os
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -48,8 +48,11 @@ class Listing(NamedTuple):
     """The folders that cannot be listed, each with the cause."""
 
 
-def list_folder(folder: Path) -> Listing:
-    """The files below a folder, sorted. Links are followed. Hidden files, and those set aside, are left out."""
+def list_folder(folder: Path, skip: Collection[Path] = ()) -> Listing:
+    """The files below a folder, sorted. Links are followed.
+
+    Hidden files, those set aside, and the sub-folders ``skip`` are left out.
+    """
     found = Listing([], [], {})
 
     def note(error: OSError) -> None:
@@ -61,7 +64,9 @@ def list_folder(folder: Path) -> Listing:
             continue
         above = {path.resolve() for path in (Path(parent), *Path(parent).parents)}  # a link to one of these loops
         visible = (name for name in folders if not name.startswith((".", "__MACOSX")))
-        folders[:] = [name for name in visible if Path(parent, name).resolve() not in above]
+        folders[:] = [
+            name for name in visible if Path(parent, name).resolve() not in above and Path(parent, name) not in skip
+        ]
         for path in (Path(parent, name) for name in names if not name.startswith(".")):
             is_special = os.path.exists(path) and not os.path.isfile(path)  # opening a pipe would never end
             (found.pictures if not is_special and looks_like_picture(path) else found.others).append(path)

@@ -43,7 +43,7 @@ class Pipeline:
     diameter: int = 640
     """Pixels across the FOV on the working grid."""
     scale: float | None = None
-    """Multiplies ``diameter``. None is 1 for a round FOV, and for any other follows from the vessels' width."""
+    """Multiplies ``diameter``. None is automatic: see :func:`~monai_vessel.imaging.scale.automatic_scale`."""
     channel: intensity.Channel | Literal["colour"] = "green"
     """One grey channel, which the next three settings enhance, or the local contrast of all three colours."""
     clahe_clip: float | None = _CLIP
@@ -93,11 +93,11 @@ class Pipeline:
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=4) + "\n"
 
-    def prepare(self, photograph: NDArray[np.uint8]) -> Prepared:
-        """Find the FOV, crop and rescale to it, and enhance."""
+    def prepare(self, photograph: NDArray[np.uint8], angle_of_view: float | None = None) -> Prepared:
+        """Find the FOV, crop and rescale to it, and enhance. The angle of view, in degrees, sets an automatic scale."""
         found = find_fov(photograph)
         frame = Frame.around(found, self.diameter)
-        if (scale := self.scale or automatic_scale(photograph, frame)) != 1:
+        if (scale := self.scale or automatic_scale(photograph, frame, angle_of_view)) != 1:
             frame = Frame.around(found, min(max(round(self.diameter * scale), 64), MAX_DIAMETER))
         # The outermost pixels blend retina and surround, and the surround may have any colour.
         fov = cv2.erode((frame.apply(found) > 0.99).view(np.uint8), np.ones((3, 3)), borderValue=0).view(np.bool_)

@@ -10,6 +10,7 @@ from monai_vessel.imaging.frame import Frame, resize
 _USUAL = 380.0  # px across an ordinary FOV at which a ridge filter of _SIGMA answers most
 _SIGMA = 1.2
 _SCALES = 2 ** (np.arange(-5, 7) / 2)
+_USUAL_ANGLES = (30, 55)  # degrees, which the models have learned at one scale
 _ORDINARY = (0.6, 1.6)  # the estimates for ordinary photographs lie between these
 
 
@@ -54,8 +55,14 @@ def vessel_scale(photograph: NDArray[np.uint8], frame: Frame) -> float:
     return float(np.exp(np.average(np.log(_SCALES), weights=weights)))
 
 
-def automatic_scale(photograph: NDArray[np.uint8], frame: Frame) -> float:
-    """1 for a round FOV, and for any other with vessels of the usual width; else from :func:`vessel_scale`."""
+def automatic_scale(photograph: NDArray[np.uint8], frame: Frame, angle_of_view: float | None = None) -> float:
+    """The angle of view over 45 degrees, if it is known and unusual.
+
+    Without an angle it is 1 for a round FOV, and for any other with vessels of the usual width; else it follows from
+    :func:`vessel_scale`.
+    """
+    if angle_of_view and not _USUAL_ANGLES[0] <= angle_of_view <= _USUAL_ANGLES[1]:
+        return min(angle_of_view / 45, 4.0)
     if is_round(frame.outline):
         return 1.0
     scale = vessel_scale(photograph, frame)

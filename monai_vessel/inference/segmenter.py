@@ -4,12 +4,13 @@ import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.imaging import Frame, read_photograph
+from monai_vessel.imaging import Frame, dicom_kinds, read_photograph
 from monai_vessel.imaging.decode import StrPath, named_errors
 from monai_vessel.imaging.pipeline import vessel_channel
 from monai_vessel.imaging.read import as_photograph
@@ -31,6 +32,7 @@ class Segmentation:
     """The photograph as it was read: 8-bit RGB."""
     frame: Frame
     """Where the FOV lies, and the grid that the network saw."""
+    angle_of_view: float | None = None
 
     @property
     def shows_retina(self) -> bool:
@@ -48,7 +50,7 @@ class Segmenter:
 
     Args:
         model: a shipped bundle's name, or a bundle's folder, such as one that training left.
-        device: ``auto`` (CUDA if there is one), ``cpu``, or any torch device.
+        device: ``auto`` (CUDA if there is one that works), ``cpu``, ``mps``, or any other torch device.
         threshold: replaces the threshold that the bundle chose on its validation photographs.
         scale: how many times larger than usual the network sees a photograph: its angle of view over 45 degrees.
         flips: whether to average over four mirror images, which takes four times as long. None is the bundle's choice.
@@ -77,17 +79,23 @@ class Segmenter:
         """A hash of the model and the options, which changes whenever results would."""
         return hashlib.sha256((self.bundle.digest + self.pipeline.to_json()).encode()).hexdigest()
 
-    def __call__(self, source: StrPath | NDArray[Any]) -> Segmentation:
-        """Segment a file, or an array of (rows, columns) grey or (rows, columns, 3) RGB values of any depth.
+    def __call__(self, source: StrPath | NDArray[Any], angle_of_view: float | None = None) -> Segmentation:
+        """Segment a photograph.
+
+        Args:
+            source: a file, or an array of (rows, columns) grey or (rows, columns, 3) RGB values of any depth.
+            angle_of_view: in degrees, for the automatic scale. By default, what a DICOM file states.
 
         Raises:
             VesselError: if it cannot be read, is too large, is blank, or shows two retinas.
         """
         if isinstance(source, str | PathLike):
             with named_errors(source):
-                return self(read_photograph(source))
+                return self(read_photograph(source), angle_of_view or dicom_kinds.angle_of_view(Path(source)))
         photograph = as_photograph(np.asarray(source))
-        picture, _, frame = self.pipeline.prepare(photograph)
+        picture, _, frame = self.pipeline.prepare(photograph, angle_of_view)
         logits = vessel_channel(self.pipeline.logits(np.atleast_3d(picture).T, *self._backend)).T
         probability = frame.restore(np.ascontiguousarray(0.5 + 0.5 * np.tanh(logits / 2)))
-        return Segmentation(probability >= self.pipeline.threshold, probability, frame.fov(), photograph, frame)
+        return Segmentation(
+            probability >= self.pipeline.threshold, probability, frame.fov(), photograph, frame, angle_of_view
+        )

@@ -11,5 +11,5 @@ def uncertainty(segmenter: Segmenter, result: Segmentation) -> float:
     The probabilities alone do not tell: a poor photograph hides its faint vessels, and so leaves fewer doubtful pixels.
     A mirror image would not do either, since some bundles average over those.
     """
-    first, second = result.probability, segmenter(result.photograph.swapaxes(0, 1)).probability.T
+    first, second = result.probability, segmenter(result.photograph.swapaxes(0, 1), result.angle_of_view).probability.T
     return float(np.abs(first - second).sum()) / max(float(first.sum() + second.sum()), 1)

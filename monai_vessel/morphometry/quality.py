@@ -35,6 +35,11 @@ def signals(photograph: NDArray[np.uint8], mask: NDArray[np.bool_], fov: NDArray
     }
 
 
+def has_vessels(density: float) -> bool:
+    """Whether enough of a FOV is vessel for there to be anything to measure."""
+    return bool(density >= _LEAST_DENSITY)
+
+
 def verdict(values: dict[str, Any] | None, is_retina: bool = True) -> dict[str, Any]:
     """A ``status`` and a ``message`` for a segmentation and, if it shows a retina, its values.
 
@@ -46,7 +51,7 @@ def verdict(values: dict[str, Any] | None, is_retina: bool = True) -> dict[str, 
         return {"status": "no retina", "message": "no retina found: what is marked in it does not look like vessels"}
     if values is None:
         return {"status": "ok", "message": ""}
-    if values["density_region"] == "fov" and values["density"] < _LEAST_DENSITY:
+    if values["density_region"] == "fov" and not has_vessels(values["density"]):
         return {"status": "no retina", "message": "no retina found: there are no vessels to measure"}
     flags = [flag for flag, (column, least) in FLAGS.items() if values.get(column, least) < least]
     if values["density_region"] != "fov" or not values.keys() >= set(SIGNALS):

@@ -1,5 +1,7 @@
 """Load a network's weights, and run it the fast way for its device."""
 
+import logging
+import warnings
 from pathlib import Path
 
 import torch
@@ -7,14 +9,40 @@ from torch import nn
 
 from monai_vessel.errors import VesselError
 
+log = logging.getLogger(__name__)
+
+
+def _prove(device: torch.device) -> None:
+    """Run a kernel. Memory alone can be had on a GPU that the installed torch has no code for."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # torch's own account of that takes ten lines
+        ones = torch.ones(1, 1, 3, 3, device=device)
+        torch.nn.functional.conv2d(ones, ones).relu().item()
+
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:
-    """The device of that name; ``auto`` is CUDA where there is one, and else the CPU."""
+    """The device of that name, once it has proved to work. ``auto`` is CUDA if that does, and else the CPU.
+
+    Raises:
+        VesselError: if a device that was named cannot be used.
+    """
     try:
         device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
-        torch.empty(0, device=device)
+        _prove(device)
     except (RuntimeError, AssertionError) as error:
-        raise VesselError(f"The device '{name}' cannot be used: {str(error).splitlines()[0]}") from error
+        cause = str(error).splitlines()[0].partition(". ")[0]
+        if name != "auto":
+            raise VesselError(f"The device '{name}' cannot be used: {cause}") from error
+        log.warning("Using the CPU, since the GPU cannot be used: %s", cause)
+        return torch.device("cpu")
+    return device
+
+
+def device_of_process(name: str, local_rank: int) -> torch.device:
+    """:func:`choose_device` under ``torchrun``: unless one GPU is named, the processes take the GPUs in turn."""
+    device = choose_device(name)
+    if device.type == "cuda" and device.index is None:
+        return torch.device("cuda", local_rank % torch.cuda.device_count())
     return device
 
 

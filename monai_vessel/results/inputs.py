@@ -1,6 +1,7 @@
 """Find the photographs that a command was given."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from monai_vessel.errors import VesselError
 from monai_vessel.imaging.decode import StrPath, decode
-from monai_vessel.imaging.dicom import is_dicom_document
+from monai_vessel.imaging.dicom_kinds import DOCUMENT, objection_to_file
 from monai_vessel.imaging.files import SET_ASIDE_MARK, list_folder, stem_of
 from monai_vessel.imaging.levels import as_levels, has_few_levels
 from monai_vessel.imaging.stamps import MASK_KINDS, is_result, kind_of
@@ -31,7 +32,7 @@ class Source(NamedTuple):
 class Inputs:
     sources: list[Source] = field(default_factory=list)
     unreadable: dict[Path, str] = field(default_factory=dict)
-    """The folders that cannot be listed, each with the cause."""
+    """The folders that cannot be listed, and the files that were named and are refused, each with the cause."""
     passed_over: int = 0
     """How many files are no pictures."""
 
@@ -75,7 +76,7 @@ def _is_painted(path: Path) -> bool:
 
 
 def find_photographs(names: Iterable[StrPath], folder: ResultsFolder) -> Inputs:
-    """The inputs, without results, masks of other inputs, and DICOM objects that are no pictures.
+    """The inputs, without results, masks of other inputs, and DICOM that is no fundus photograph.
 
     Raises:
         VesselError: if that leaves nothing.
@@ -94,9 +95,18 @@ def find_photographs(names: Iterable[StrPath], folder: ResultsFolder) -> Inputs:
         return kind in MASK_KINDS and base in stems and _is_painted(path)
 
     pictures = [s for s in found.sources if not is_derived(s.path) and not os.path.exists(s.root / SET_ASIDE_MARK)]
-    photographs = [source for source in pictures if not is_dicom_document(source.path)]
+    named, photographs = set(map(_absolute, names)), []
+    objections: Counter[str] = Counter()
+    for source in pictures:
+        if not (objection := objection_to_file(source.path)):
+            photographs.append(source)
+        elif source.path in named and objection != DOCUMENT:
+            found.unreadable[source.path] = objection
+        else:
+            objections[objection] += 1
+    for objection, count in objections.items():
+        if objection != DOCUMENT:
+            folder.tell(f"Passed over {count} DICOM file{'s' * (count > 1)}: {objection}.")
     if not photographs and not found.unreadable:
         raise VesselError(f"No photographs in {', '.join(map(str, names))}.")
-    return Inputs(
-        with_distinct_places(photographs), found.unreadable, found.passed_over + len(pictures) - len(photographs)
-    )
+    return Inputs(with_distinct_places(photographs), found.unreadable, found.passed_over + objections.total())

@@ -12,7 +12,7 @@ from typing import Any
 from monai.bundle import ConfigComponent, ConfigParser, run
 from monai.utils import ensure_tuple
 
-from monai_vessel.errors import VesselError, user_error
+from monai_vessel.errors import VesselError, print_any_name, user_error
 from monai_vessel.training.config import running_config
 
 _LOOKALIKES = {"false": "False", "true": "True", "null": "None"}
@@ -24,6 +24,7 @@ def check_command_line() -> None:
         return
     from fire.parser import DefaultParseValue
 
+    print_any_name()
     sys.excepthook = _show_briefly
     options = parse_options(sys.argv[1:])
     if "config_file" not in options:

@@ -5,17 +5,24 @@ import os
 import torch
 from torch import distributed, nn
 
+from monai_vessel.networks.running import device_of_process
 from monai_vessel.training.config import running_config
 
 
+def backend_for(name: str, device: torch.device) -> str:
+    """NCCL if each process of this machine has a GPU of its own, which NCCL insists on, and else gloo."""
+    has_own_gpu = ":" not in name and int(os.environ["LOCAL_WORLD_SIZE"]) <= torch.cuda.device_count()
+    return "nccl" if device.type == "cuda" and has_own_gpu else "gloo"
+
+
 def join() -> torch.device:
-    """Join the process group, once, and return this process's device: a GPU with NCCL, or else the CPU with gloo."""
-    on_gpu = torch.cuda.is_available()
-    device = torch.device(f"cuda:{os.environ['LOCAL_RANK']}" if on_gpu else "cpu")
+    """Join the process group, once, and return this process's device. The config's ``device`` may name one."""
+    name = "auto" if (asked := str(running_config()["device"])).startswith("$") else asked
+    device = device_of_process(name, int(os.environ["LOCAL_RANK"]))
     if not distributed.is_initialized():
-        if on_gpu:
+        if device.type == "cuda":
             torch.cuda.set_device(device)
-        distributed.init_process_group("nccl" if on_gpu else "gloo")
+        distributed.init_process_group(backend_for(name, device))
     return device
 
 

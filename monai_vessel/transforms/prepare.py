@@ -1,6 +1,7 @@
 """A bundle's whole preprocessing, as one transform."""
 
 from collections.abc import Hashable
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -10,6 +11,7 @@ from monai.config import KeysCollection, NdarrayOrTensor
 
 from monai_vessel.errors import UnreadableError, cause_of
 from monai_vessel.imaging import Pipeline
+from monai_vessel.imaging.dicom_kinds import angle_of_view
 from monai_vessel.imaging.layout import transposed
 from monai_vessel.imaging.pipeline import Prepared
 from monai_vessel.imaging.read import as_photograph
@@ -35,7 +37,7 @@ class PrepareFundus(Framing):
         if pixels.dtype == np.uint8 and pixels.shape[2] == 3:  # NumPy takes several times as long to reorder it
             pixels = transposed(cv2.merge(list(pixels.T)))
         try:
-            return self.pipeline.prepare(as_photograph(pixels))
+            return self.pipeline.prepare(as_photograph(pixels), angle_of_view(Path(source_of(img))))
         except Exception as error:  # whatever one photograph raises is reported under its name
             raise UnreadableError(source_of(img), cause_of(error)) from error
 

@@ -112,6 +112,19 @@ def test_bad_usage(arguments, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+def test_any_name_is_printed_in_windows_encoding(quick_bundle, desk):
+    save(desk / "глаз" / "眼.png", EYES[0] * 0)
+    line = ["-m", "monai_vessel", "segment", desk / "глаз", "-o", desk / "итог", "--model", quick_bundle]
+    result = python(*line, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
+    assert result.stdout.strip().endswith("\\u0438\\u0442\\u043e\\u0433")
+
+
+@pytest.mark.parametrize("name", ["", "segment", "measure", "evaluate", "label", "models", "download", "ablate"])
+def test_help(name):
+    assert "Usage" in command(*name.split(), "--help").output
+
+
 def test_models_lists_the_shipped_bundles():
     output = command("models").output
     assert "general (default):" in output

@@ -5,10 +5,11 @@ import subprocess
 import numpy as np
 import pydicom
 import pytest
+import skimage.data
 
 from monai_vessel import Segmenter
 from monai_vessel.inference.bundle import shipped_bundles
-from tests.dicom import NAME, NUMBER, STUDY, mask_in_seg, photograph_file
+from tests.dicom import NAME, NUMBER, STUDY, VL_PHOTOGRAPHIC, mask_in_seg, photograph_file, region
 from tests.helpers import ROOT, dice, python
 
 
@@ -20,11 +21,13 @@ def deploy(*arguments):
 def study(photograph, tmp_path_factory):
     folder = tmp_path_factory.mktemp("deploy") / f"Müller_{NUMBER}"
     sources = [
-        photograph_file(folder / f"{NUMBER}_right", photograph[:, :-1]),
+        photograph_file(folder / f"{NUMBER}_right", photograph[:, :-1], SOPClassUID=VL_PHOTOGRAPHIC, Modality="XC"),
         photograph_file(folder / "sub" / "left.dcm", photograph[:-1, :0:-1], 2, "L", PixelSpacing=[0.018, 0.018]),
     ]
     photograph_file(folder / "ct.dcm", photograph, 3, SOPClassUID=pydicom.uid.CTImageStorage, Modality="CT")
     photograph_file(folder / "fa.dcm", photograph, 4, ImageType=["ORIGINAL", "PRIMARY", "", "FA"])
+    photograph_file(folder / "cornea.dcm", photograph, 6, AnatomicRegionSequence=region("28726007"))
+    photograph_file(folder / "face.dcm", skimage.data.astronaut(), 7, SOPClassUID=VL_PHOTOGRAPHIC, Modality="XC")
     cut = photograph_file(folder / f"{NUMBER}_cut.dcm", photograph, 5)
     cut.write_bytes(cut.read_bytes()[:-5000])
     (folder / f"{NUMBER}.txt").write_text("notes")
@@ -48,8 +51,17 @@ def test_the_rest_is_passed_over_or_fails_in_words_that_name_no_patient(study):
     assert result.returncode == 1
     for message in ("series 3, CT Image Storage", "series 4, an angiogram", "series 5, instance 1: the file is trunc"):
         assert message in log
+    assert "series 6, it shows the cornea" in log
+    assert "Passed over series 7, instance 1: no retina" in log
     for secret in (*NAME.split("^"), NUMBER, STUDY):
         assert secret not in log
+
+
+def test_a_secondary_capture_of_a_retina_is_segmented(photograph, tmp_path):
+    kind = {"SOPClassUID": pydicom.uid.SecondaryCaptureImageStorage, "Modality": "OT"}
+    source = photograph_file(tmp_path / "in" / "capture.dcm", photograph, **kind)
+    assert deploy("-i", source.parent, "-o", tmp_path / "out").returncode == 0
+    assert dice(mask_in_seg(*(tmp_path / "out").iterdir(), source), Segmenter()(source).mask) == 1
 
 
 def test_a_packaged_model_and_a_second_run(study, small_bundle, tmp_path):

@@ -1,4 +1,7 @@
-"""The real server on loopback, with the official client. It needs MONAI Label and slicer-core."""
+"""The real server on loopback, with the official client and a stand-in for Slicer's plugin.
+
+It needs MONAI Label and slicer-core.
+"""
 
 import json
 import re
@@ -20,13 +23,14 @@ from monailabel.client import MONAILabelClient
 from monailabel.client.client import MONAILabelClientException
 
 from monai_vessel import Segmenter
+from monai_vessel.data import synthetic_fundus
 from monai_vessel.imaging.layout import turn
 from monai_vessel.inference.bundle import Bundle, shipped_bundles
 from monai_vessel.transforms import LoadImageRGB, LoadMask
 from tests.dicom import NUMBER, photograph_file
 from tests.forms import turned
 from tests.helpers import dice, save
-from tests.hosts.slicer_steps import Scene
+from tests.hosts.slicer_plugin import Plugin
 
 SLICER = {"result_extension": ".nrrd", "result_dtype": "uint8", "weights": "latest"}
 WRITERS = {
@@ -37,7 +41,9 @@ WRITERS = {
     "upside.down.jpg": lambda path, rgb: turned(path, rgb, 3, quality=95),
     "bottom_up.tif": lambda path, rgb: turned(path, rgb, 4),
     "plain.WebP": lambda path, rgb: save(path, rgb, lossless=True),
-    f"{NUMBER}.dcm": lambda path, rgb: photograph_file(path, rgb, PixelSpacing=[0.02, 0.02]),
+    "visit 2/dpi.JPG": lambda path, rgb: save(path, rgb[:, ::-1], dpi=(150, 150), quality=95),
+    f"{NUMBER}.dcm": lambda path, rgb: photograph_file(path, rgb, PixelSpacing=[0.02, 0.02], SeriesInstanceUID="1.2.3"),
+    "same_series.dcm": lambda path, rgb: photograph_file(path, rgb[::-1], SeriesInstanceUID="1.2.3", InstanceNumber=2),
 }
 
 
@@ -63,8 +69,9 @@ def server(photograph, small_bundle, tmp_path_factory):
     studies = tmp_path_factory.mktemp("label") / "studies"
     for name, write in WRITERS.items():
         write(studies / name, photograph)
+    photograph_file(studies / "ct.dcm", photograph, SOPClassUID="1.2.840.10008.5.1.4.1.1.2")
     (studies / f"{NUMBER}_cut.jpg").write_bytes((studies / "dpi.JPG").read_bytes()[:9000])
-    with running(studies, "--model", small_bundle) as started:
+    with running(studies, "--model", small_bundle, "--device", "cpu") as started:
         yield started
 
 
@@ -78,15 +85,20 @@ def infer(server, model, image, **params):
     return SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(path))[0], answer["weights"]
 
 
-def assert_lands_and_comes_back(server, image_id, file, scene):
-    expected = Segmenter()(file)
-    (code,) = (code for code in range(1, 9) if looks_like(turn(expected.photograph, code), scene.photograph))
-    placed, submitted = scene.place(server.client.infer("general", image_id, SLICER)[0])
-    np.testing.assert_array_equal(placed, turn(expected.mask, code))
-    server.client.save_label(image_id, str(submitted))
+def assert_lands_and_comes_back(server, plugin, file, model="general", segmenter=None):
+    """Run and Submit: the mask lies on the photograph in the scene, and its label trains with that file."""
+    expected = (segmenter or Segmenter())(file)
+    (code,) = (code for code in range(1, 9) if looks_like(turn(expected.photograph, code), plugin.photograph))
+    plugin.run(model)
+    np.testing.assert_array_equal(plugin.mask, turn(expected.mask, code))
+    plugin.submit()
     pairs = requests.get(f"{server.url}/datastore/?output=train").json()
     (pair,) = (pair for pair in pairs if Path(pair["image"]) == file)
     np.testing.assert_array_equal(LoadMask()(pair["label"], LoadImageRGB()(pair["image"]))[..., 0].T, expected.mask)
+
+
+def file_of(server, image_id):
+    return server.studies / (image_id + server.client.datastore()["objects"][image_id]["image"]["ext"])
 
 
 def looks_like(a, b):
@@ -97,25 +109,34 @@ def test_it_offers_every_model_and_sees_every_file(server):
     info = server.client.info()
     assert list(info["models"])[:2] == ["small", "general"]
     assert set(info["models"]) == set(info["trainers"]) == {"small", *shipped_bundles()}
-    assert info["datastore"]["total"] >= len(WRITERS) + 1
+    assert info["datastore"]["total"] == len(WRITERS) + 1
 
 
-@pytest.mark.parametrize("file", WRITERS)
-def test_the_mask_lands_on_the_photograph_and_the_label_lines_up(server, file, tmp_path):
-    image_id = id_of(server, file)
-    opened = Path(requests.get(f"{server.url}/datastore/image/info", {"image": image_id}).json()["path"])
-    assert_lands_and_comes_back(server, image_id, server.studies / file, Scene(opened, tmp_path))
+def test_next_sample_in_every_format(server, tmp_path):
+    plugin, done = Plugin(server.url, tmp_path), set()
+    while image_id := plugin.next_sample():
+        assert_lands_and_comes_back(server, plugin, file := file_of(server, image_id))
+        done.add(file.relative_to(server.studies).as_posix())
+    assert done == set(WRITERS)
 
 
-@pytest.mark.parametrize("name", ["nifti.nii.gz", "nrrd.nrrd"])
-def test_slicers_own_uploads(server, name, tmp_path):
-    upload = Scene(server.studies / "dpi.JPG", tmp_path).upload(name)
-    session = server.client.create_session(str(upload))["session_id"]
-    scene = Scene(upload, tmp_path)
-    placed = scene.place(server.client.infer("general", "unsaved", SLICER, session_id=session)[0])[0]
-    np.testing.assert_array_equal(placed, Segmenter()(scene.photograph).mask)
-    image_id = server.client.upload_image(str(upload), name.partition(".")[0])["image"]
-    assert_lands_and_comes_back(server, image_id, server.studies / name, scene)
+@pytest.mark.parametrize("file", [file for file in WRITERS if "WebP" not in file])
+def test_add_data_on_a_photograph_of_the_folder(server, file, tmp_path):
+    plugin = Plugin(server.url, tmp_path, client_id=file)
+    plugin.add_data(server.studies / file)
+    assert_lands_and_comes_back(server, plugin, server.studies / file)
+    assert plugin.info["datastore"]["total"] == len(WRITERS) + 1
+
+
+def test_add_data_on_another_photograph(server, photograph, tmp_path):
+    plugin = Plugin(server.url, tmp_path)
+    plugin.add_data(save(tmp_path / "new.jpg", photograph[20:], dpi=(300, 300)))
+    plugin.run()
+    assert_lands_and_comes_back(server, plugin, server.studies / "new.nii.gz")
+    session = server.client.create_session(str(server.studies / "new.nii.gz"))["session_id"]
+    path = server.client.infer("general", "unsaved", SLICER, session_id=session)[0]
+    np.testing.assert_array_equal(SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(path))[0], plugin.mask)
+    (server.studies / "new.nii.gz").unlink()
 
 
 def test_four_clients_at_once_get_their_own_masks(server, photograph, tmp_path):
@@ -130,9 +151,18 @@ def test_four_clients_at_once_get_their_own_masks(server, photograph, tmp_path):
 
 
 def test_refusals_name_their_cause_and_the_server_goes_on(server, photograph, tmp_path):
-    client, outside = server.client, save(tmp_path / "private.png", photograph[::-1])
+    client, outside = server.client, save(tmp_path / "private.png", np.roll(photograph, 20, 0))
     small = save(tmp_path / "small.png", np.eye(30, dtype=bool))
+    plugin, label = Plugin(server.url, tmp_path), Segmenter()(photograph).mask.astype(np.uint8)
+    for name, slices in {"stack": [label] * 3, "mirrored": [label[:, ::-1]], "empty": [label * 0]}.items():
+        SimpleITK.WriteImage(SimpleITK.GetImageFromArray(np.stack(slices)), str(tmp_path / f"{name}.nii.gz"))
+    plugin.add_data(*(save(tmp_path / f"{number}.png", photograph[..., number]) for number in range(3)))
     for request, cause in {
+        plugin.run: "Single File",
+        lambda: client.save_label("dpi", str(tmp_path / "stack.nii.gz")): "3 slices",
+        lambda: client.save_label("dpi", str(tmp_path / "mirrored.nii.gz")): "do not lie on",
+        lambda: client.save_label("dpi", str(tmp_path / "empty.nii.gz")): "mark no vessel",
+        lambda: plugin.start_training(max_epochs=0): "at least 1",
         lambda: client.infer("general", f"{NUMBER}_cut", SLICER): "truncated",
         lambda: client.infer("general", str(outside), SLICER): "no such photograph",
         lambda: client.infer("nope", id_of(server, "plain.png"), SLICER): "no model",
@@ -155,14 +185,26 @@ def test_web_pages_are_refused(server, headers):
     assert "access-control-allow-origin" not in response.headers
 
 
-def train(server, **params):
-    config = server.client.info()["trainers"]["general"]["config"]
-    server.client.train_start("general", config | {"run_id": "", "max_epochs": 2, "steps_per_epoch": 3} | params)
-    deadline = time.monotonic() + 300
-    while (status := server.client.train_status())["status"] not in ("DONE", "ERROR"):
-        assert time.monotonic() < deadline
-        time.sleep(0.3)
-    return status
+QUICK = {"max_epochs": 2, "steps_per_epoch": 3}
+
+
+def test_twelve_numbered_photographs_of_mixed_sizes(quick_bundle, tmp_path):
+    studies, segmenter = tmp_path / "studies", Segmenter(quick_bundle)
+    for number in range(1, 13):
+        save(studies / f"{number}.jpg", synthetic_fundus(number, (200, 220 + number % 3 * 10)).photograph, quality=95)
+    with running(studies, "--model", quick_bundle) as server:
+        plugins = [Plugin(server.url, tmp_path / f"slicer{is_local}", is_local) for is_local in (True, False)]
+        first = plugins[1].next_sample()
+        save(file := file_of(server, first), synthetic_fundus(99, (200, 220)).photograph, quality=95)  # taken again
+        for turn_number in range(12):
+            plugin = plugins[turn_number % 2]  # the retaken one comes last, so it is downloaded again
+            assert_lands_and_comes_back(server, plugin, file_of(server, plugin.next_sample()), "quick", segmenter)
+        assert plugins[0].next_sample() is None
+        plugin.start_training("quick", **QUICK)
+        assert plugin.watch_training()[1] == "Training: DONE"
+    (record,) = studies.glob(".monai_vessel/runs/quick/*/run.json")
+    trained = [Path(path) for paths in json.loads(record.read_text())["split"].values() for path in paths]
+    assert (sorted(trained), file in trained) == (sorted(studies.glob("*.jpg")), True)
 
 
 def test_the_whole_loop(photograph, tmp_path):
@@ -171,17 +213,32 @@ def test_the_whole_loop(photograph, tmp_path):
     for name, pixels in {f"{NUMBER}.png": photograph, "mirrored.png": photograph[:, ::-1], "poor.png": noisy}.items():
         save(studies / name, pixels)
     with running(studies) as server:
-        samples = [server.client.next_sample("uncertainty", {}) for _ in range(3)]
-        assert [sample["id"] == "poor" for sample in samples] == [True, False, False]
-        assert "at least two labels" in str(train(server)["details"])
-        for sample in samples[1:]:
-            mask = server.client.infer("general", sample["id"], SLICER)[0]
-            server.client.save_label(sample["id"], str(Scene(Path(sample["path"]), tmp_path).place(mask)[1]))
+        plugin = Plugin(server.url, tmp_path / "slicer")
+        assert plugin.next_sample() == "poor"
+        for _ in range(2):
+            with pytest.raises(MONAILabelClientException) as caught:
+                plugin.start_training()
+            assert "at least two labels" in caught.value.msg
+            assert plugin.next_sample() != "poor"
+            plugin.run()
+            plugin.submit()
+
+        save(studies / f"{NUMBER}.png", photograph[::-1])  # its label no longer fits
+        plugin.start_training(**QUICK)
+        assert plugin.watch_training()[1] == "Training: ERROR"
+        assert re.match(f"TRAINING FAILED: These labels do not lie on .*: labels/final/{NUMBER}", plugin.app_name)
+        assert "Training failed: These labels do not lie on" in server.log.read_text()
+        save(studies / f"{NUMBER}.png", photograph)
+        plugin.start_training(**QUICK)
+        assert plugin.stop_training() == ("STOPPED", "Stopped.")
+
         before, runs = infer(server, "general", "mirrored")[0], []
         for pretrained in (False, True):
-            assert (status := train(server, pretrained=pretrained))["status"] == "DONE", status
-            statistics = next(iter(server.client.info()["train_stats"].values()))
-            assert (statistics["epoch"], statistics["total_epochs"], statistics["served"]) == (2, 2, True)
+            plugin.start_training(pretrained=pretrained, **QUICK)
+            percents, tooltip = plugin.watch_training()
+            assert (percents[0], percents, tooltip) == (1, sorted(percents), "Training: DONE")
+            statistics = next(iter(plugin.info["train_stats"].values()))
+            assert (statistics["epoch"], statistics["served"], plugin.app_name) == (2, True, "monai_vessel")
             runs.append(studies / ".monai_vessel" / "runs" / "general" / statistics["run"])
             after, weights = infer(server, "general", "mirrored")
             assert weights == runs[-1].name

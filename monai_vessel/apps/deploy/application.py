@@ -12,12 +12,13 @@ from monai.deploy.core.arg_parser import set_up_logging
 from monai_vessel import Segmenter
 from monai_vessel.apps.deploy.photographs import find_photographs, series_of
 from monai_vessel.apps.privacy import log_no_patients
-from monai_vessel.errors import UnreadableError, VesselError
-from monai_vessel.imaging.decode import named_errors
+from monai_vessel.errors import NoRetinaError, VesselError
 from monai_vessel.imaging.dicom import dicom_header
 from monai_vessel.imaging.dicom_seg import write_segmentation
 from monai_vessel.imaging.files import writable_folder
 from monai_vessel.inference.bundle import DEFAULT_MODEL
+from monai_vessel.morphometry.quality import has_vessels
+from monai_vessel.results.update import failure
 from monai_vessel.threads import in_threads
 
 log = logging.getLogger(__name__)
@@ -50,29 +51,33 @@ class VesselSegmentationOperator(Operator):
     def setup(self, spec: Any) -> None:
         spec.input("photographs")
 
-    def _segment(self, path: Path) -> str:
-        header, segmenter = dicom_header(path), self.segmenter
+    def _segment(self, path: Path) -> Exception | None:
+        segmenter = self.segmenter
         # The same photograph and model give the same name, so a second run adds no second copy.
-        name = hashlib.sha256(f"{header.get('SOPInstanceUID')}{segmenter.digest}".encode()).hexdigest()[:24]
+        name = hashlib.sha256(f"{dicom_header(path).get('SOPInstanceUID')}{segmenter.digest}".encode()).hexdigest()[:24]
         try:
-            with named_errors(path):
-                mask = segmenter(path).mask
-                write_segmentation(self.folder / f"{name}.dcm", mask, path, segmenter.bundle.name, segmenter.digest)
-        except UnreadableError as error:
-            cause = error.cause
-        except OSError as error:
-            cause = f"cannot write its SEG: {error.strerror}"
-        else:
-            return ""
-        return f"{series_of(header)}, instance {header.get('InstanceNumber') or 'without a number'}: {cause}"
+            result = segmenter(path)
+            if not (result.shows_retina and has_vessels(result.mask.sum() / result.fov.sum())):
+                raise NoRetinaError("the picture shows something else")
+            write_segmentation(self.folder / f"{name}.dcm", result.mask, path, segmenter.bundle.name, segmenter.digest)
+        except Exception as error:  # whatever one photograph raises, the rest are done
+            return error
+        return None
 
     def compute(self, op_input: Any, op_output: Any, context: Any) -> None:
-        for failure in in_threads(self._segment, op_input.receive("photographs")):
-            if failure:
-                log.error("Failed: %s.", failure)
-                self.failures.append(failure)
-            else:
+        paths = op_input.receive("photographs")
+        for path, error in zip(paths, in_threads(self._segment, paths), strict=True):
+            if error is None:
                 self.written += 1
+                continue
+            header, trouble = dicom_header(path), failure(error, path)
+            instance = f"{series_of(header)}, instance {header.get('InstanceNumber') or 'without a number'}"
+            message = f"{instance}: {trouble['message'].replace(path.name, 'the file')}"
+            if trouble["status"] == "no retina":
+                log.warning("Passed over %s.", message)
+            else:
+                log.error("Failed: %s.", message)
+                self.failures.append(message)
 
 
 class VesselApplication(Application):

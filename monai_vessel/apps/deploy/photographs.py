@@ -5,26 +5,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from pydicom import uid
-
 from monai_vessel.imaging.dicom import dicom_header
+from monai_vessel.imaging.dicom_kinds import objection_to_file
 
 log = logging.getLogger(__name__)
-_PHOTOGRAPHY = (
-    uid.OphthalmicPhotography8BitImageStorage,
-    uid.OphthalmicPhotography16BitImageStorage,
-    uid.WideFieldOphthalmicPhotographyStereographicProjectionImageStorage,
-    uid.WideFieldOphthalmicPhotography3DCoordinatesImageStorage,
-)
-
-
-def _objection(header: Any) -> str:
-    kind = uid.UID(str(header.get("SOPClassUID", "")))
-    if kind not in _PHOTOGRAPHY:
-        return f"{kind.name if kind.keyword else 'its kind'} is not ophthalmic photography"
-    if header.get("ContrastBolusAgentSequence") or {"FA", "ICG"} & set(header.get("ImageType") or ()):
-        return "an angiogram has bright vessels, which the models do not know"
-    return ""
 
 
 def series_of(header: Any) -> str:
@@ -38,7 +22,7 @@ def find_photographs(folder: Path) -> list[Path]:
     for path in sorted(path for path in [folder, *folder.rglob("*")] if path.is_file()):
         if (header := dicom_header(path)) is None:
             passed_over["not DICOM, or damaged"] += 1
-        elif objection := _objection(header):
+        elif objection := objection_to_file(path):
             passed_over[f"in {series_of(header)}, {objection}"] += 1
         else:
             photographs.setdefault(header.get("SOPInstanceUID") or str(path), path)

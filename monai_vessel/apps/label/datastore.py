@@ -1,21 +1,33 @@
-"""MONAI Label's folder datastore, for every format that this package reads."""
+"""MONAI Label's folder datastore, for every format that this package reads, and with sub-folders."""
 
-import filecmp
 import os
+import re
+import shutil
+import tempfile
+import uuid
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
 
 from monailabel.datastore.local import DataModel, ImageLabelModel, LocalDatastore
 
-from monai_vessel.apps.label.geometry import itk_header
+from monai_vessel.apps.label.geometry import check_one_slice, closest_turn, may_lie_turned, write_volume
+from monai_vessel.data.checks import fault_of_label
 from monai_vessel.errors import UnreadableError, VesselError
-from monai_vessel.imaging import read_label, read_photograph
-from monai_vessel.imaging.decode import looks_like_picture
-from monai_vessel.imaging.files import content_hash, stem_of
-from monai_vessel.imaging.read import align
+from monai_vessel.imaging import read_photograph
+from monai_vessel.imaging.dicom_kinds import objection_to_file
+from monai_vessel.imaging.files import content_hash, list_folder, stem_of
 from monai_vessel.imaging.stamps import is_result
-from monai_vessel.imaging.write import write_picture
+
+_COPIES_KEPT = 20
+_SAME_PICTURE = 1.5  # two decoders of one JPEG differ by less than this many levels
+
+
+class Opened(NamedTuple):
+    """A photograph of the folder that an annotator has opened with Add Data, and then uploaded."""
+
+    image_id: str
+    volume: Path
 
 
 def _check_name(name: str) -> None:
@@ -24,74 +36,129 @@ def _check_name(name: str) -> None:
 
 
 class PhotographStore(LocalDatastore):
-    """The photographs in a folder. Those that Slicer cannot open, such as GIF and WebP, go to it as PNG ``copies``."""
+    """The photographs in a folder and below it. A photograph's identifier is its path there, less its ending.
+
+    Slicer gets each as a NRRD copy, the one format of which it never stacks numbered files into a volume.
+
+    Args:
+        folder: the studies folder.
+        copies: where the latest copies are kept.
+    """
 
     def __init__(self, folder: str, copies: Path) -> None:
         self.copies = copies
-        self._seen = 0
+        self._folders: dict[Path, int] = {}
+        self._opened: dict[tuple[str, str], Opened] = {}
         super().__init__(folder)
 
     def _to_id(self, file: str) -> tuple[str, str]:
-        stem = stem_of(Path(file))
-        return stem, file[len(stem) :]
+        image_id = str(PurePosixPath(file).with_name(stem_of(Path(file))))
+        return image_id, file[len(image_id) :]
 
     def _list_files(self, path: str, patterns: Any) -> list[str]:
-        files = (file for file in sorted(Path(path).iterdir()) if file.is_file() and not file.name.startswith("."))
-        return [file.name for file in files if looks_like_picture(file) and not is_result(file)]
+        pictures = list_folder(Path(path), skip=[Path(self._datastore_path, "labels"), self.copies.parent]).pictures
+        return [picture.relative_to(path).as_posix() for picture in pictures if not is_result(picture)]
 
     def _add_non_existing_images(self) -> int:
         """As MONAI Label's, but ``eye.jpg`` does not hide ``eye.png``: the later one's identifier is its whole name."""
-        objects = self._datastore.objects
+        objects, root = self._datastore.objects, Path(self._datastore_path)
         known = {name + entry.image.ext for name, entry in objects.items()}
         new = [file for file in self._list_files(self._datastore_path, None) if file not in known]
+        new = [file for file in new if not objection_to_file(root / file)]
         for file in new:
             name, ending = self._to_id(file)
             name, ending = (file, "") if name in objects else (name, ending)
             objects.setdefault(name, ImageLabelModel(image=DataModel(info={"name": file}, ext=ending)))
         return len(new)
 
+    def _has_changed(self) -> bool:
+        with suppress(OSError):
+            return not self._folders or any(folder.stat().st_mtime_ns != seen for folder, seen in self._folders.items())
+        return True
+
     def status(self) -> dict[str, Any]:
         """Every request of a client begins with this, so here new and deleted photographs are noticed."""
-        if (changed := os.stat(self._datastore_path).st_mtime_ns) != self._seen:
-            self._seen = changed
+        if self._has_changed():
+            seen = {}
+            for parent, folders, _ in os.walk(self._datastore_path):
+                folders[:] = [name for name in folders if not name.startswith(".")]
+                seen[Path(parent)] = os.stat(parent).st_mtime_ns
+            self._folders = seen
             self.refresh()
         return dict(super().status())
 
     def original(self, image_id: str) -> Path:
+        """The photograph's own file."""
         if not (path := super().get_image_uri(image_id)):
             raise VesselError("There is no such photograph in the studies folder.")
         return Path(path)
 
+    def meant_by(self, client: str | None, name: str) -> Opened:
+        """The photograph that a client means by a name, and the file whose geometry it has in that client's scene."""
+        return self._opened.get((str(client), name)) or Opened(name, self.original(name))
+
+    def close_scene(self, client: str | None) -> None:
+        """Forget what a client has opened with Add Data."""
+        for key in [key for key in self._opened if key[0] == str(client)]:
+            self._opened.pop(key).volume.unlink(missing_ok=True)
+
     def get_image_uri(self, image_id: str) -> str:
-        path = str(super().get_image_uri(image_id))
-        if path and itk_header(Path(path)) is None:
-            with suppress(UnreadableError):  # segmenting it will name the cause
-                if not (copy := self.copies / f"{content_hash(Path(path))}.png").exists():
-                    write_picture(copy, read_photograph(path))
-                return str(copy)
-        return path
+        """The copy for Slicer. Its name holds a hash, since Slicer reuses any download of the same name."""
+        if not (path := super().get_image_uri(image_id)):
+            return ""
+        stem = re.sub(r"[^\w-]", "_", image_id, flags=re.ASCII)[-60:]
+        copy = self.copies / f"{stem}_{content_hash(Path(path))[:16]}.nrrd"
+        if not copy.exists():
+            photograph, partial = read_photograph(path), self.copies / f".{uuid.uuid4().hex}.nrrd"
+            self.copies.mkdir(parents=True, exist_ok=True)
+            write_volume(partial, photograph, photograph, Path(path))
+            partial.replace(copy)
+        copy.touch()
+        with suppress(FileNotFoundError):  # another request is tidying too
+            for old in sorted(self.copies.iterdir(), key=lambda file: -file.stat().st_mtime_ns)[_COPIES_KEPT:]:
+                old.unlink()
+        return str(copy)
 
     def get_image_info(self, image_id: str) -> dict[str, Any]:
-        info = dict(super().get_image_info(image_id))
-        if info and (shown := self.get_image_uri(image_id)) != info["path"]:
-            info |= {"path": shown, "name": f"{info['name']}.png"}  # Slicer chooses its reader by the name
+        if info := dict(super().get_image_info(image_id)):
+            copy = self.get_image_uri(image_id)
+            info |= {"path": copy, "name": Path(copy).name}  # Slicer chooses its reader by the name
         return info
 
+    def _photograph_like(self, name: str, upload: Path) -> str | None:
+        """The photograph of a volume's name, in any sub-folder, that has the same pixels as the volume."""
+        pixels, stems = read_photograph(upload), {name, re.sub(r"_\d+$", "", name)}  # Slicer numbers a repeated name
+        for image_id in self._datastore.objects:
+            if {image_id, stem_of(Path(image_id)), PurePosixPath(image_id).name} & stems:
+                with suppress(UnreadableError):
+                    code, difference = closest_turn(read_photograph(file := self.original(image_id)), pixels)
+                    if difference < _SAME_PICTURE and (code == 1 or may_lie_turned(file)):
+                        return str(image_id)
+        return None
+
     def add_image(self, image_id: str, image_filename: str, image_info: dict[str, Any]) -> str:
+        """Store an upload, unless the folder has that photograph. Slicer goes on calling it by its volume's name."""
         _check_name(image_id)
-        read_photograph(image_filename)
+        check_one_slice(upload := Path(image_filename))
         self.refresh()
-        if image_id in self._datastore.objects:
-            if filecmp.cmp(self.original(image_id), image_filename, shallow=False):
-                return image_id
+        self.close_scene(client := image_info.get("client_id"))
+        if known := self._photograph_like(image_id, upload):
+            kept = Path(tempfile.gettempdir(), uuid.uuid4().hex + self._to_id(upload.name)[1])
+            self._opened[str(client), image_id] = Opened(known, shutil.copyfile(upload, kept))
+            return known
+        if (
+            image_id in self._datastore.objects
+            or Path(self._datastore_path, image_id + self._to_id(upload.name)[1]).exists()
+        ):
             raise VesselError("Another photograph has that name already. Rename the volume, and upload it again.")
-        if Path(self._datastore_path, image_id + self._to_id(Path(image_filename).name)[1]).exists():
-            raise VesselError("Another file has that name already. Rename the volume, and upload it again.")
         return str(super().add_image(image_id, image_filename, image_info))
 
     def save_label(self, image_id: str, label_filename: str, label_tag: str, label_info: dict[str, Any]) -> str:
         """Refuse now, while the annotator can mend it, a label that training would refuse."""
         _check_name(label_tag)
-        photograph, label = self.original(image_id), read_label(label_filename)
-        align(label, "The label", read_photograph(photograph), photograph)
+        check_one_slice(Path(label_filename))
+        image_id = self.meant_by(label_info.get("client_id"), image_id).image_id
+        if (fault := fault_of_label(str(self.original(image_id)), label_filename)) and label_tag == "final":
+            raise VesselError(f"This label is not saved, since such labels {fault}.")
+        Path(self._datastore.label_path(label_tag), image_id).parent.mkdir(parents=True, exist_ok=True)
         return str(super().save_label(image_id, label_filename, label_tag, label_info))

@@ -1,4 +1,4 @@
-"""Put a mask where 3D Slicer puts its photograph. Slicer reads files with ITK, so ITK is asked."""
+"""Put a picture where 3D Slicer puts its photograph's file. Slicer reads files with ITK, so ITK is asked."""
 
 from math import prod
 from pathlib import Path
@@ -9,7 +9,6 @@ import numpy as np
 import SimpleITK
 from numpy.typing import NDArray
 
-from monai_vessel import Segmentation
 from monai_vessel.errors import VesselError
 from monai_vessel.imaging.decode import exif_orientation
 from monai_vessel.imaging.layout import turn
@@ -30,25 +29,46 @@ def itk_header(path: Path) -> Any:
     return reader
 
 
-def _orientation(upright: NDArray[np.uint8], stored: NDArray[np.uint8]) -> int:
-    """The EXIF code that turns the photograph as we read it into the same photograph as ITK does."""
-    ours, theirs = (cv2.resize(picture, (96, 96)).astype(np.float32) for picture in (upright, stored))
-    fitting = [code for code in range(1, 9) if upright.shape[:2][:: -1 if code > 4 else 1] == stored.shape[:2]]
-    return min(fitting, key=lambda code: float(np.abs(turn(ours, code) - theirs).sum()), default=1)
+def check_one_slice(path: Path) -> None:
+    """Refuse a volume of several slices, even one of so few that they would pass for colours."""
+    sizes = sorted(size for size in header.GetSize() if size > 1) if (header := itk_header(path)) else []
+    if len(sizes) > 2:
+        raise VesselError(
+            f"It has {prod(sizes[:-2])} slices, and a photograph has one. Slicer stacks files with numbered names: "
+            "in Add Data, tick Show Options and then Single File."
+        )
 
 
-def write_labelmap(path: Path, result: Segmentation, photograph: Path) -> None:
-    """Write the mask as a one-slice volume of 0 and 1, with the grid and the geometry that ITK gives ``photograph``."""
-    mask, header = result.mask.view(np.uint8), itk_header(photograph)
-    if header is None:
-        image = itk.GetImageFromArray(mask)
+def closest_turn(upright: NDArray[np.uint8], other: NDArray[np.uint8]) -> tuple[int, float]:
+    """The EXIF code that turns one photograph most nearly into another, and the mean difference that is left."""
+    ours, theirs = (cv2.resize(picture, (96, 96)).astype(np.float32) for picture in (upright, other))
+    fitting = [code for code in range(1, 9) if upright.shape[:2][:: -1 if code > 4 else 1] == other.shape[:2]]
+    differences = {code: float(np.abs(turn(ours, code) - theirs).mean()) for code in fitting}
+    return min(differences.items(), key=lambda entry: entry[1], default=(1, np.inf))
+
+
+def may_lie_turned(path: Path) -> bool:
+    """Whether ITK may show a file turned or mirrored, against how this package reads it."""
+    return itk.ImageFileReader.GetImageIOFromFileName(str(path)) in _VOLUMES or exif_orientation(path) != 1
+
+
+def write_volume(path: Path, pixels: NDArray[np.uint8], photograph: NDArray[np.uint8], source: Path) -> None:
+    """Write a one-slice volume, with the grid and the geometry that ITK gives a photograph's file.
+
+    Args:
+        path: the file to write.
+        pixels: a mask, or colours, on the photograph's grid.
+        photograph: the photograph as this package reads it.
+        source: its file. If ITK cannot read that as one picture, the volume is upright, with a spacing of 1.
+    """
+    header, is_colour = itk_header(source), pixels.ndim == 3
+    if header is None or prod(header.GetSize()) != prod(photograph.shape[:2]):
+        image = itk.GetImageFromArray(pixels, isVector=is_colour)
     else:
-        if prod(header.GetSize()) != mask.size:
-            raise VesselError("its colours are stored as slices, so no mask can lie on it. Save it as an RGB picture")
-        if header.GetImageIOFromFileName(str(photograph)) in _VOLUMES or exif_orientation(photograph) != 1:
-            mask = turn(mask, _orientation(result.photograph, as_photograph(itk.GetArrayFromImage(header.Execute()))))
-        image = itk.GetImageFromArray(mask.reshape(header.GetSize()[::-1]), isVector=False)
+        if may_lie_turned(source):
+            pixels = turn(pixels, closest_turn(photograph, as_photograph(itk.GetArrayFromImage(header.Execute())))[0])
+        image = itk.GetImageFromArray(pixels.reshape(header.GetSize()[::-1] + pixels.shape[2:]), isVector=is_colour)
         image.SetSpacing(header.GetSpacing())
         image.SetOrigin(header.GetOrigin())
         image.SetDirection(header.GetDirection())
-    itk.WriteImage(itk.JoinSeries(image) if image.GetDimension() == 2 else image, str(path), True, 1)
+    itk.WriteImage(itk.JoinSeries(image) if image.GetDimension() == 2 else image, str(path), not is_colour, 1)

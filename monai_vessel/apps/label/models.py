@@ -11,9 +11,16 @@ from monai_vessel.inference.bundle import Bundle
 
 
 class ServedModel:
-    """Training happens in another process, so all that changes is kept in files under ``runs``."""
+    """Training happens in another process, so all that changes is kept in files under ``runs``.
 
-    def __init__(self, bundle: Bundle, runs: Path) -> None:
+    Args:
+        bundle: the original.
+        runs: the folder of its runs.
+        device: where it segments and trains.
+    """
+
+    def __init__(self, bundle: Bundle, runs: Path, device: str) -> None:
+        self.device = device
         self.bundle = bundle
         self.runs = runs
         self._pointer = runs / "served.txt"
@@ -25,14 +32,14 @@ class ServedModel:
         return self.runs / self._pointer.read_text("utf-8").strip() if self._pointer.exists() else self.bundle.root
 
     def serve(self, run: Path) -> None:
-        Segmenter(run)  # proves that it loads, and leaves its export in the cache for the server
+        Segmenter(run, device=self.device)  # proves that it loads, and leaves its export in the cache for the server
         write_text(self._pointer, run.name + "\n")
 
     def segmenter(self, original: bool = False) -> Segmenter:
         root = self.bundle.root if original else self.root
         if root not in self._segmenters:
             self._segmenters = {key: kept for key, kept in self._segmenters.items() if key == self.bundle.root}
-            self._segmenters[root] = Segmenter(root)
+            self._segmenters[root] = Segmenter(root, device=self.device)
         return self._segmenters[root]
 
     def newest_run(self) -> Path | None:

@@ -28,12 +28,15 @@ def _models(own: list[Path]) -> dict[str, str]:
     return models
 
 
-def serve(studies: Path, state: Path | None, own_models: list[Path], host: str, port: int) -> None:
+def serve(studies: Path, state: Path | None, own_models: list[Path], host: str, port: int, device: str) -> None:
     """Run until interrupted. ``state`` keeps the trained weights; by default it is a hidden folder in ``studies``."""
     if not all(map(find_spec, ("monailabel", "uvicorn"))):
         raise VesselError(f"MONAI Label is not installed. In an environment of its own: {INSTALL}")
     studies = existing_folder(studies).resolve()
     state, models = (state or studies / ".monai_vessel").expanduser().resolve(), _models(own_models)
+    from monai_vessel.networks.running import choose_device
+
+    device = str(choose_device(device))
     for folder in (studies, state):
         writable_folder(folder)
     try:
@@ -44,7 +47,11 @@ def serve(studies: Path, state: Path | None, own_models: list[Path], host: str, 
     write_text(state / "main.py", "from monai_vessel.apps.label.app import VesselApp\n")
     uploads = tempfile.tempdir = tempfile.mkdtemp(prefix="monai_vessel_")
     # MONAI Label reads these as it loads, here and in the process that it trains in.
-    settings = {"APP_DIR": str(state), "STUDIES": str(studies), "APP_CONF": json.dumps({"models": models})}
+    settings = {
+        "APP_DIR": str(state),
+        "STUDIES": str(studies),
+        "APP_CONF": json.dumps({"models": models, "device": device}),
+    }
     settings |= {"SESSION_PATH": os.path.join(uploads, "sessions"), "AUTO_UPDATE_SCORING": "false"}
     os.environ.update({f"MONAI_LABEL_{name}": value for name, value in settings.items()})
     os.environ["PYTHONPATH"] = os.environ.get("PYTHONPATH") or str(state)  # it insists on one
@@ -66,6 +73,9 @@ def _run(listener: socket.socket, host: str) -> None:
         from monailabel.app import app
     from monailabel.interfaces.utils.app import app_instance
 
+    from monai_vessel.apps.label.training import router
+
+    app.router.routes[:0] = router.routes  # ahead of MONAI Label's own
     app.user_middleware = [Middleware(Guard, local_only=is_loopback(host))]
     app_instance()
     if not is_loopback(host):

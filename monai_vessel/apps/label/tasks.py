@@ -10,15 +10,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from monailabel.interfaces.tasks.infer_v2 import InferTask, InferType
 from monailabel.interfaces.tasks.strategy import Strategy
 from monailabel.interfaces.tasks.train import TrainTask
 
 from monai_vessel.apps.label.datastore import PhotographStore
-from monai_vessel.apps.label.geometry import write_labelmap
+from monai_vessel.apps.label.geometry import closest_turn, write_volume
 from monai_vessel.apps.label.models import ServedModel
 from monai_vessel.errors import VesselError
-from monai_vessel.imaging.decode import named_errors
+from monai_vessel.imaging import read_photograph
+from monai_vessel.imaging.layout import turn
 from monai_vessel.inference.uncertainty import uncertainty
 
 Request = dict[str, Any]
@@ -44,8 +46,10 @@ class Infer(InferTask):
         result = segmenter(photograph)
         descriptor, path = tempfile.mkstemp(ending)
         os.close(descriptor)
-        with named_errors(photograph):
-            write_labelmap(Path(path), result, photograph)
+        pixels, mask, volume = result.photograph, result.mask.view(np.uint8), Path(request["volume"])
+        if volume != photograph:  # Slicer's upload of it, which may lie turned
+            mask = turn(mask, closest_turn(pixels, pixels := read_photograph(volume))[0])
+        write_volume(Path(path), mask, pixels, volume)
         seconds = round(time.perf_counter() - start, 3)
         log.info("Segmented a photograph with %s in %.2f s.", segmenter.bundle.name, seconds)
         return path, {"label_names": LABELS, "weights": segmenter.bundle.name, "latencies": {"total": seconds}}
@@ -57,7 +61,8 @@ class Train(TrainTask):
     def __init__(self, model: ServedModel) -> None:
         super().__init__(f"Fine-tune {model.bundle.name} on the submitted labels")
         self.model = model
-        self._rate = model.bundle.config("train")["learning_rate"]
+        self._config = model.bundle.config("train")
+        self._rate = self._config["learning_rate"]
 
     def config(self) -> dict[str, Any]:
         return {"pretrained": True, "max_epochs": 10, "steps_per_epoch": 50, "val_split": 0.2}
@@ -65,34 +70,40 @@ class Train(TrainTask):
     def stats(self) -> dict[str, Any]:
         return self.model.statistics()
 
+    def settings(self, request: Request, datastore: PhotographStore) -> dict[str, Any]:
+        """The overrides of ``train.json`` for a request, or the reason why it cannot be met."""
+        asked = self.config() | {key: value for key, value in request.items() if value not in (None, "")}
+        pretrained = str(asked["pretrained"]).lower() not in ("false", "0")
+        epochs, steps, share = int(asked["max_epochs"]), int(asked["steps_per_epoch"]), float(asked["val_split"])
+        if min(epochs, steps) < 1 or not 0 < share < 1:
+            raise VesselError("max_epochs and steps_per_epoch must be at least 1, and val_split between 0 and 1.")
+        datastore.refresh()
+        if len(datastore.datalist()) < 2:
+            raise VesselError("Submit at least two labels: one to learn from, and one to validate on.")
+        return {
+            "bundle_root": str(self.model.bundle.root.resolve()),
+            "weights": str(self.model.root / "models" / "model.pt"),
+            "output_dir": str(self.model.runs),
+            "pretrained": pretrained,
+            "epochs": epochs,
+            "steps_per_epoch": steps,
+            "validation": share,
+            "learning_rate": min(self._rate, 0.001) if pretrained else max(self._rate, 0.003),
+            "dataset_dir": None,
+            "split": "efdg",
+            "val_interval": 1,
+        } | dict.fromkeys({"train_on_all", "validate_on_all"} & self._config.keys(), False)
+
     def __call__(self, request: Request, datastore: PhotographStore) -> dict[str, Any]:
         from monai.bundle import run
 
-        asked = self.config() | {key: value for key, value in request.items() if value not in (None, "")}
-        pretrained = str(asked["pretrained"]).lower() not in ("false", "0")
-        datastore.refresh()
-        if len(labelled := datastore.datalist()) < 2:
-            raise VesselError("Submit at least two labels: one to learn from, and one to validate on.")
+        from monai_vessel.networks.running import choose_device
+
+        settings = self.settings(request, datastore) | {"device": str(choose_device(self.model.device))}
         with tempfile.TemporaryDirectory() as scratch:
-            (data_list := Path(scratch, "labels.json")).write_text(json.dumps({"training": labelled}))
-            settings: dict[str, Any] = {
-                "bundle_root": str(self.model.bundle.root.resolve()),
-                "weights": str(self.model.root / "models" / "model.pt"),
-                "output_dir": str(self.model.runs),
-                "pretrained": pretrained,
-                "epochs": int(asked["max_epochs"]),
-                "steps_per_epoch": int(asked["steps_per_epoch"]),
-                "validation": float(asked["val_split"]),
-                "learning_rate": min(self._rate, 0.001) if pretrained else max(self._rate, 0.003),
-                "data_list": str(data_list),
-                "dataset_dir": None,
-                "split": "efdg",
-                "val_interval": 1,
-            }
-            if min(settings["epochs"], settings["steps_per_epoch"]) < 1:
-                raise VesselError("max_epochs and steps_per_epoch must be at least 1.")
+            (data_list := Path(scratch, "labels.json")).write_text(json.dumps({"training": datastore.datalist()}))
             config = str(self.model.bundle.root / "configs" / "train.json")
-            run("training", config_file=config, logging_file=False, **settings)  # type: ignore[arg-type]
+            run("training", config_file=config, logging_file=False, data_list=str(data_list), **settings)  # type: ignore[arg-type]
         self.model.serve(self.model.newest_run() or self.model.root)
         return self.stats()
 
@@ -118,7 +129,8 @@ class Uncertainty(Strategy):
         for name in random.sample(unscored, len(unscored)):
             self._scores[name] = None
             with suppress(VesselError):
-                self._scores[name] = uncertainty(segmenter, segmenter(datastore.original(name)))
+                if (result := segmenter(datastore.original(name))).shows_retina:
+                    self._scores[name] = uncertainty(segmenter, result)
                 if time.monotonic() > deadline:
                     break
         scores = {name: score for name in waiting if (score := self._scores.get(name)) is not None}
