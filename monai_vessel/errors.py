@@ -33,7 +33,7 @@ def cause_of(error: Exception) -> str:
     """Why one file failed, in words that follow its name."""
     if isinstance(error, VesselError):
         return error.cause if isinstance(error, UnreadableError) else str(error)
-    if isinstance(error, MemoryError):
+    if isinstance(error, MemoryError) or "Insufficient memory" in str(error):  # OpenCV has one class for all
         return "there is not enough memory for it"
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()

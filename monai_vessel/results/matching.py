@@ -116,16 +116,22 @@ class _Matching:
                         self._claim(photograph, record)
 
     def drop_replaced(self) -> None:
-        """Forget the photographs that another file has replaced, and the failures whose file is gone."""
+        """Forget the photographs that another file has replaced, and the failures whose file is gone.
+
+        A photograph that is gone keeps its results and gives up its path, so that a later file there is a new one.
+        """
         paths = {photograph.path for photograph in self.photographs}
         for key, record in self.free.items():
-            is_only_a_failure = record.failure and "mask" not in record.files
-            path = self.surroundings.path_of(record) if is_only_a_failure else None
-            if record.path in paths or (path and not signature_of(path)):
+            is_gone = (path := self.surroundings.path_of(record)) is not None and not signature_of(path)
+            if record.path in paths or (is_gone and record.failure and "mask" not in record.files):
                 with self.folder.locked(record) as current:
                     Files(self.folder, current).discard_all()
                     self.folder.forget(current)
                 del self.records[key]
+            elif is_gone:
+                with self.folder.locked(record) as current:
+                    current.path = current.root = record.root = ""
+                    self.folder.save(current)
 
     def _bases(self, photograph: _Photograph, stem_is_shared: bool) -> Iterator[str]:
         source = photograph.source

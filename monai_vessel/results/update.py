@@ -154,6 +154,7 @@ class _Update:
             self._write_picture("mask", digest, self.prediction.mask)
         if "probability" in outdated and self.prediction.probability is not None:
             self._write_picture("probability", digest, self.prediction.probability)
+        self.prediction = self.prediction._replace(probability=None)  # the largest of its arrays
 
     def look_at_photograph(self) -> None:
         record = self.record
@@ -211,6 +212,7 @@ class _Update:
         if self.source:
             self.look_at_photograph()
             self.draw()
+        self.prediction = vars(self)["photograph"] = None  # measuring needs their memory
         self.summarise()
 
     def _has_changed_masks(self) -> bool:

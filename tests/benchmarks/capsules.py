@@ -1,4 +1,4 @@
-"""GC-Conv against the form that holds its votes, and GCC-UNet's size: python -m tests.benchmarks.capsules"""
+"""GC-Conv against the fastest form that holds its votes, and GCC-UNet's size: python -m tests.benchmarks.capsules"""
 
 import resource
 from concurrent.futures import ProcessPoolExecutor
@@ -11,10 +11,10 @@ from torch.utils.flop_counter import FlopCounterMode
 from monai_vessel.networks import EFDGUNet, GCCUNet
 from monai_vessel.networks.blocks import GraphCapsuleConv
 from tests.benchmarks.timing import side_by_side
-from tests.networks.votes import vectorised
+from tests.networks.votes import batched
 
 STAGES = [(4, 48), (8, 24), (16, 12), (32, 6)]  # atoms and side in GCCUNet, on 48 x 48 patches
-FORMS = [GraphCapsuleConv.forward, vectorised]
+FORMS = [GraphCapsuleConv.forward, batched]
 
 
 def case(atoms, side, batch=16):
@@ -43,7 +43,7 @@ if __name__ == "__main__":
     peaks = [[in_new_process(peak_megabytes, form, *stage) for form in FORMS] for stage in STAGES]
     for (atoms, side), (lean, full) in zip(STAGES, peaks, strict=True):
         layer, x = case(atoms, side)
-        torch.testing.assert_close(layer(x), vectorised(layer, x), atol=1e-4, rtol=1e-4)
+        torch.testing.assert_close(layer(x), batched(layer, x), atol=1e-4, rtol=1e-4)
         ours, theirs = side_by_side(*(partial(step, form, layer, x) for form in FORMS))
         print(f"{4 * atoms:3} channels, {side:2} px: {ours * 1e3:.0f} against {theirs * 1e3:.0f} ms", end="")
         print(f" ({theirs / ours:.1f}x), {lean:.0f} against {full:.0f} MB ({lean / full:.2f})")

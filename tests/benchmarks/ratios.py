@@ -19,7 +19,7 @@ from monai_vessel import Segmenter
 from monai_vessel.data import find_cases, for_scoring, for_training
 from monai_vessel.imaging import read_label, read_photograph
 from tests.benchmarks.timing import side_by_side
-from tests.helpers import dice
+from tests.helpers import assessed, dice
 
 SEGMENT = f"{shlex.quote(sys.executable)} -m monai_vessel segment {{input}} -o {{output}} --device cpu"
 HELD_OUT = ["13l", "13r", "14l", "14r", "15_dr", "15_g", "15_h", "fives/3_a", "fives/4_a", "fives/5_a"]
@@ -83,20 +83,26 @@ def tiles(options):
     for name in ("efdg", "gcc"):
         segmenter, results = Segmenter(name, device="cpu"), []
         network, pipeline = segmenter.bundle.network(), segmenter.pipeline
+        overlaps = (pipeline.overlap, 0.5)
 
         @torch.no_grad()
-        def plain(photograph, network=network, pipeline=pipeline):
+        def plain(photograph, overlap, network=network, pipeline=pipeline):
             picture, _, frame = pipeline.prepare(photograph)
-            logits = SlidingWindowInferer(48, 16, 0.5)(torch.from_numpy(picture.T.copy())[None, None], network)
+            logits = SlidingWindowInferer(pipeline.tile, 16, overlap)(torch.from_numpy(picture.T.copy())[None], network)
             return frame.restore(logits.sigmoid()[0, 0].numpy().T.copy()) >= pipeline.threshold
 
         for case in cases:
             photograph, label, times = read_photograph(case.image), read_label(case.label), [time.perf_counter()]
-            for method in (lambda pixels, ours=segmenter: ours(pixels).mask, plain):
+            for method in (
+                lambda pixels, ours=segmenter: ours(pixels).mask,
+                *(partial(plain, overlap=o) for o in overlaps),
+            ):
                 results.append((dice(method(photograph), label), time.perf_counter() - times[-1]))
                 times.append(time.perf_counter())
-        (f1, ours), (plain_f1, theirs) = np.reshape(results, (-1, 2, 2)).mean(axis=0)
-        print(f"{name}: {theirs / ours:.1f}x, {ours:.2f} s against {theirs:.2f} s; F1 {f1:.4f} against {plain_f1:.4f}")
+        (f1, ours), *others = np.reshape(results, (-1, 3, 2)).mean(axis=0)
+        print(f"{name}: {ours:.2f} s, F1 {f1:.4f}")
+        for overlap, (plain_f1, theirs) in zip(overlaps, others, strict=True):
+            print(f"  {theirs / ours:.1f}x plain MONAI at an overlap of {overlap}: {theirs:.2f} s, F1 {plain_f1:.4f}")
 
 
 def training(options):
@@ -115,12 +121,10 @@ def training(options):
 
 
 def measuring(options):
-    from monai_vessel.morphometry.quality import assess
-
     for folder in (options.drive, options.data / "CHASE_DB1", options.data / "HRF"):
         segmenter, path = Segmenter(device="cpu"), photographs(folder)[-1]
         seen = segmenter(path)
-        measure = partial(assess, seen.photograph, seen.mask, seen.fov)
+        measure = partial(assessed, seen)
         ours, segmenting = side_by_side(measure, partial(segmenter, path))
         print(f"{seen.mask.size / 1e6:.1f} megapixels: measuring {ours:.3f} s, segmenting {segmenting:.3f} s")
 

@@ -34,7 +34,7 @@ def test_shipped_weights_find_vessels_and_the_bundle_agrees(name, tmp_path):
 def test_the_shipped_export_is_that_of_the_shipped_weights():
     bundle = Bundle()
     stored = onnx.load(bundle.weights.with_suffix(".onnx")).metadata_props
-    assert [entry.value for entry in stored] == [bundle.digest], "python -m tools.release_general"
+    assert [entry.value for entry in stored] == [bundle.digest], "python -m tools.release general"
 
 
 def test_with_flips_a_mirrored_photograph_gets_the_mirrored_mask(photograph):

@@ -17,7 +17,7 @@ from monai_vessel.networks.blocks import (
 )
 from monai_vessel.networks.blocks import routing as routing_module
 from monai_vessel.networks.blocks.routing import coupling, route
-from tests.networks.votes import squash, vectorised, votes_of
+from tests.networks.votes import batched, squash, vectorised, votes_of
 
 
 def calibrated(block, *inputs):
@@ -42,7 +42,7 @@ def looped(layer, x):
     return torch.stack(pixels).reshape(batch, height, width, -1).permute(0, 3, 1, 2)
 
 
-@pytest.mark.parametrize("reference", [looped, vectorised])
+@pytest.mark.parametrize("reference", [looped, vectorised, batched])
 @pytest.mark.parametrize(("kind", "iterations"), [(CapsuleConv, 1), (CapsuleConv, 3), (GraphCapsuleConv, 4)])
 def test_routing_matches_the_literal_forms_in_values_and_gradients(reference, kind, iterations, monkeypatch):
     monkeypatch.setattr(routing_module, "_CACHEFUL", 1)  # so that the batch goes in pieces

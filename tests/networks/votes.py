@@ -1,4 +1,4 @@
-"""GC-Conv written the straightforward way, with the votes in memory: a reference, and the benchmark's baseline."""
+"""GC-Conv with the votes in memory: a straightforward reference, and the benchmark's baseline."""
 
 import torch
 from torch.nn import functional
@@ -33,3 +33,18 @@ def vectorised(layer, x):
         if iteration < layer.iterations - 1:
             logits = logits + (votes * parents).sum(-1)
     return parents.flatten(3).permute(0, 3, 1, 2)
+
+
+def batched(layer, x):
+    """The fastest form that keeps the votes: they lie so that both sums over them are batched matrix products."""
+    batch, channels, height, width = x.shape
+    capsules, atoms, count = layer.weight.shape
+    windows = functional.unfold(x, layer.kernel_size, padding=layer.kernel_size // 2)
+    children = windows.reshape(batch, channels, -1, height * width).transpose(1, 2).flatten(1, 2)
+    votes = layer.transformations(children)[:, None] * children.mT.contiguous()[:, :, None, None]  # [B, P, L, V, N]
+    votes, logits = votes.reshape(-1, atoms, count), x.new_zeros(batch * height * width, capsules, count)
+    for iteration in range(layer.iterations):
+        parents = squash(torch.bmm(logits.softmax(1).reshape(-1, 1, count), votes.mT))
+        if iteration < layer.iterations - 1:
+            logits = logits + torch.bmm(parents, votes).reshape(logits.shape)
+    return parents.reshape(batch, height, width, -1).permute(0, 3, 1, 2)

@@ -1,7 +1,8 @@
-"""Make a finished run the default model: ``python -m tools.release_general RUN DATA DRIVE``.
+"""Make a finished run a shipped bundle's model: ``python -m tools.release NAME RUN [DATA DRIVE]``.
 
-Observers draw vessels differently, so the threshold is chosen on more than the run's validation photographs. DRIVE's
-training half, the one camera at hand that the network has not seen, weighs as much as they do together.
+A benchmark bundle keeps the threshold of its run. The others meet every camera, and observers draw vessels differently,
+so theirs is chosen on more than the run's validation photographs, which ``DATA`` holds. DRIVE's training half, the one
+camera at hand that the network has not seen, weighs as much as they do together.
 """
 
 import sys
@@ -15,10 +16,10 @@ from numpy.typing import NDArray
 from monai_vessel import Segmenter
 from monai_vessel.data import Case, find_cases, for_scoring, for_training
 from monai_vessel.imaging import read_label
-from monai_vessel.inference.bundle import Bundle
+from monai_vessel.inference.bundle import DEFAULT_MODEL, Bundle
 from monai_vessel.inference.export import export_onnx
 from monai_vessel.scoring.pixels import best_threshold, histogram
-from tools.recipes import RELEASE
+from tools.recipes import BUNDLES, RELEASE
 
 
 def mean_histogram(segmenter: Segmenter, cases: list[Case]) -> NDArray[Any]:
@@ -30,15 +31,20 @@ def mean_histogram(segmenter: Segmenter, cases: list[Case]) -> NDArray[Any]:
     return np.mean(shares, axis=0)
 
 
-if __name__ == "__main__":
-    run, data, drive = map(Path, sys.argv[1:])
+def pooled_threshold(segmenter: Segmenter, data: Path, drive: Path) -> float:
     familiar = for_training(find_cases(data), "all", validation=RELEASE["validation"])[1]
     unfamiliar = [case for part in ("training", "validation") for case in for_scoring(find_cases(drive), part=part)]
-    segmenter = Segmenter(run)
     threshold, f1 = best_threshold(mean_histogram(segmenter, familiar) + mean_histogram(segmenter, unfamiliar))
     print(f"{len(familiar)} + {len(unfamiliar)} photographs: F1 {f1:.4f} at the threshold {threshold:.3f}")
+    return threshold
 
-    root = Path(__file__).parents[1] / "bundles" / "general"
+
+if __name__ == "__main__":
+    name, (run, *folders) = sys.argv[1], map(Path, sys.argv[2:])
+    root, pipeline = Bundle(name).root, Bundle(run).pipeline
+    if BUNDLES[name]["data_set"] is None:
+        pipeline = replace(pipeline, threshold=pooled_threshold(Segmenter(run), *folders))
     (root / "models" / "model.pt").write_bytes((run / "models" / "model.pt").read_bytes())
-    (root / "configs" / "pipeline.json").write_text(replace(segmenter.pipeline, threshold=threshold).to_json())
-    (root / "models" / "model.onnx").write_bytes(export_onnx(Bundle(root)))
+    (root / "configs" / "pipeline.json").write_text(pipeline.to_json())
+    if name == DEFAULT_MODEL:
+        (root / "models" / "model.onnx").write_bytes(export_onnx(Bundle(root)))
