@@ -6,9 +6,11 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 
 from monai_vessel import Segmenter
 from monai_vessel.data import write_synthetic_set
+from monai_vessel.networks import GCCUNet
 from tests.helpers import ROOT, command, run_bundle, save
 
 STORED = ROOT / "tests" / "stored"
@@ -30,6 +32,12 @@ def test_a_run_folder_scores_as_it_did_and_resumes(tmp_path, monkeypatch):
     run_bundle("training", run, bundle_root=run, resume=run, epochs=2)
     record = json.loads((run / "run.json").read_text())
     assert (record["format_version"], [entry["epoch"] for entry in record["history"]]) == (1, [1, 2])
+
+
+def test_gcc_weights_without_node_statistics_give_their_logits():
+    stored, network = torch.load(STORED / "gcc_0.2.0.pt"), GCCUNet(features=(4, 8, 8))
+    network.load_state_dict(stored["weights"])
+    torch.testing.assert_close(network.eval()(stored["input"]), stored["logits"])
 
 
 def test_tables_keep_their_columns_and_values(tmp_path):

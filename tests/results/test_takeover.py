@@ -55,3 +55,14 @@ def test_a_lone_correction_without_its_comment_beside_its_photograph(version, se
     assert segment("photographs", "--measure", out="photographs").exit_code == 0
     assert {name: row["mask"] for name, row in table("photographs/measurements.csv").items()} == MASKS
     np.testing.assert_array_equal(read_mask("photographs/a_mask.png"), mask)
+
+
+def test_records_of_format_1_open_whole(segment):
+    """One of its masks is corrected, and none of its photographs is at hand."""
+    stored = ROOT / "tests/stored/folders/records_1"
+    shutil.copytree(stored, "out")
+    segment(save(Path("new.png"), eye(0)))
+    rows, then = table("out/measurements.csv"), table(stored / "measurements.csv")
+    assert [row["corrected"] for row in then.values()] == ["0", "1", "0"]
+    assert all(rows[name].items() >= row.items() for name, row in then.items())
+    assert not Path("out/set_aside").exists()

@@ -56,7 +56,7 @@ class PhotographStore(LocalDatastore):
         return image_id, file[len(image_id) :]
 
     def _list_files(self, path: str, patterns: Any) -> list[str]:
-        pictures = list_folder(Path(path), skip=[Path(self._datastore_path, "labels"), self.copies.parent]).pictures
+        pictures = list_folder(Path(path), skip=[Path(self._datastore_path, "labels"), self.copies]).pictures
         return [picture.relative_to(path).as_posix() for picture in pictures if not is_result(picture)]
 
     def _add_non_existing_images(self) -> int:
