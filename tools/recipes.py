@@ -76,29 +76,24 @@ _PAPER_NETWORKS: dict[str, Config] = {
 _BATCHES: dict[str, Config] = {"efdg": {}, "gcc": {"batch_size": 8, "patch_size": 64}}
 
 
-def on_open_data(paper: str, network: Config, demo_epochs: int, **release: Any) -> Config:
-    """A paper's network, on one enhanced grey channel, for fine-tuning."""
+def on_open_data(paper: str, demo_epochs: int) -> Config:
+    """A paper's network, trained as ``general`` is, for fine-tuning."""
     title, reference = PAPERS[paper]
-    return OPEN_DATA | {
+    own = {
         "title": title,
         "description": f"{title} for colour and red-free fundus photographs.",
         "references": [f"{title}, {reference}"],
-        "changelog": {"0.1.0": "First release.", "0.2.0": "Faster tiling, and evaluation under torchrun."},
-        "network": network,
+        "changelog": {
+            "0.1.0": "First release.",
+            "0.2.0": "Faster tiling, and evaluation under torchrun.",
+            "0.3.0": "New weights, on colour input, that use every mechanism of the network.",
+        },
         "demo_epochs": demo_epochs,
-        "optimizer": "torch.optim.AdamW",
-        "settings": {},
-        "zoom": 1.3,
-        "augmentations": [
-            make("RandGaussianSmoothd", keys="image", sigma_x=[0.4, 1.2], sigma_y=[0.4, 1.2], prob=0.25),
-            make(".training.RandDegraded", keys="image"),
-            make("RandScaleIntensityd", keys="image", factors=0.3, prob=1.0),
-            make("RandShiftIntensityd", keys="image", offsets=0.5, prob=1.0),
-            make("RandGaussianNoised", keys="image", std=0.25, prob=0.3),
-            PLAIN_TENSORS,
-        ],
-        "overlays": {"train_release": RELEASE | release},
+        "settings": {"learning_rate": 0.001, "weight_decay": 0.05, **_BATCHES[paper]},
+        "zoom": 1.6,
+        "overlays": {"train_release": RELEASE | {"epochs": EPOCHS, "learning_rate": 0.008, "val_interval": 14}},
     }
+    return GENERAL | _PAPER_NETWORKS[paper] | own
 
 
 NATIVE_DIAMETERS = {"drive": 540, "stare": 650, "chase": 920}
@@ -186,9 +181,7 @@ def on_benchmark(paper: str, data_set: str) -> Config:
 
 BUNDLES: dict[str, Config] = {
     "general": GENERAL,
-    "efdg": on_open_data(
-        "efdg", make(".networks.EFDGUNet", dropout=0.0), 3, epochs=36, learning_rate=0.002, late_attention=0.8
-    ),
-    "gcc": on_open_data("gcc", make(".networks.GCCUNet"), 6, epochs=32, learning_rate=0.003),
+    "efdg": on_open_data("efdg", 4),
+    "gcc": on_open_data("gcc", 4),
     **{f"{paper}_{data_set}": on_benchmark(paper, data_set) for paper in PAPERS for data_set in NATIVE_DIAMETERS},
 }

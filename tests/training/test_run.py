@@ -104,7 +104,8 @@ def test_early_stopping(small_bundle, labelled, tmp_path):
 def test_a_hosts_lists_epochs_and_empty_run_id_and_another_network(small_bundle, labelled, tmp_path):
     items = [case.as_item() for case in find_cases(labelled)]
     overrides = {"train#dataset#data": items[:2], "validate#dataset#data": items[2:], "train#trainer#max_epochs": 1}
-    overrides |= {"network_def": {"_target_": "monai_vessel.networks.EFDGUNet", "features": [4, 8], "use_hub": False}}
+    network = {"_target_": "monai_vessel.networks.EFDGUNet", "in_channels": 3, "features": [4, 8], "use_hub": False}
+    overrides |= {"network_def": network}
     overrides |= QUICK | {"output_dir": str(tmp_path), "pretrained": False, "val_interval": 5}
     workflow = ConfigWorkflow(str(small_bundle / "configs" / "train.json"), run_id="", **overrides)
     workflow.initialize()
