@@ -1,14 +1,12 @@
-import json
 import os
-import shutil
 from pathlib import Path
 
 import cv2
 import pytest
 
 from monai_vessel.data import sample_photograph, write_synthetic_set
-from monai_vessel.imaging import Pipeline, read_photograph
-from tests.helpers import ROOT
+from monai_vessel.imaging import read_photograph
+from tests.helpers import shrunk_bundle
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers already fill the cores
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -48,26 +46,16 @@ def labelled(tmp_path_factory):
     return write_synthetic_set(tmp_path_factory.mktemp("labelled"), 4, shape=(150, 170))
 
 
-def _shrunk_bundle(name, root, **pipeline):
-    shutil.copytree(ROOT / "bundles" / name, root)
-    path = root / "configs" / "pipeline.json"
-    path.write_text(Pipeline.load(path, **pipeline).to_json())
-    for config in ("train", "inference", "evaluate"):
-        path = root / "configs" / f"{config}.json"
-        path.write_text(json.dumps(json.loads(path.read_text()) | {"bundle_root": str(root)}))
-    return root
-
-
 @pytest.fixture(scope="session")
 def small_bundle(tmp_path_factory):
     """The gcc bundle at a small working size, which makes it quick."""
-    return _shrunk_bundle("gcc", tmp_path_factory.mktemp("bundles") / "small", diameter=192)
+    return shrunk_bundle("gcc", tmp_path_factory.mktemp("bundles") / "small", diameter=192)
 
 
 @pytest.fixture(scope="session")
 def quick_bundle(tmp_path_factory):
     """The default bundle at a small working size, for tests that run the command many times."""
-    return _shrunk_bundle("general", tmp_path_factory.mktemp("bundles") / "quick", diameter=256, tile=272)
+    return shrunk_bundle("general", tmp_path_factory.mktemp("bundles") / "quick", diameter=256, tile=272)
 
 
 @pytest.fixture

@@ -1,4 +1,6 @@
 import csv
+import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +10,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from monai_vessel.cli import app
+from monai_vessel.imaging import Pipeline
 
 ROOT = Path(__file__).parents[1]
 LOOPBACK = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
@@ -48,6 +51,16 @@ def assessed(seen):
 
     values = measure(seen.mask, seen.fov).summary | signals(seen.photograph, seen.mask, seen.fov)
     return verdict(values, seen.shows_retina)
+
+
+def shrunk_bundle(name, root, **pipeline):
+    shutil.copytree(ROOT / "bundles" / name, root)
+    path = root / "configs" / "pipeline.json"
+    path.write_text(Pipeline.load(path, **pipeline).to_json())
+    for config in ("train", "inference", "evaluate"):
+        path = root / "configs" / f"{config}.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"bundle_root": str(root)}))
+    return root
 
 
 def command(*arguments):

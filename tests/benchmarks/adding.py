@@ -1,6 +1,7 @@
-"""What one more photograph costs in a large results folder: python -m tests.benchmarks.adding COUNT [OPTION...]
+"""What one more photograph costs in a large results folder: python -m tests.benchmarks.adding COUNT [DIAMETER]
 
-The photographs are small and synthetic, which makes the first run cheap and so the ratio hard. Options go to `segment`.
+The photographs are small and synthetic, and a DIAMETER below 768 shrinks the default model's working grid. Both make
+the first run cheaper, and so the ratio harder to reach.
 """
 
 import subprocess
@@ -9,15 +10,18 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from monai_vessel import Segmenter
 from monai_vessel.data import synthetic_fundus
-from tests.helpers import save, table
+from tests.helpers import save, shrunk_bundle, table
 
 if __name__ == "__main__":
-    count, options = int(sys.argv[1]), sys.argv[2:]
+    count, diameter, *_ = map(int, [*sys.argv[1:], 768])
     with TemporaryDirectory() as scratch:
         photographs, out = Path(scratch, "photographs"), Path(scratch, "out")
         eyes = [save(Path(scratch, "eye.jpg"), synthetic_fundus(seed).photograph).read_bytes() for seed in range(20)]
         photographs.mkdir()
+        model = shrunk_bundle("general", Path(scratch, "model"), diameter=diameter, tile=diameter + 32)
+        Segmenter(model)  # exports it
 
         def add(number):
             (path := photographs / f"{number}.jpg").write_bytes(eyes[number % 20] + b"%d" % number)  # no twins
@@ -25,7 +29,7 @@ if __name__ == "__main__":
 
         def seconds(given):
             start, line = time.perf_counter(), [sys.executable, "-m", "monai_vessel", "segment", given, "-o", out]
-            subprocess.run([*line, "--report", *options], check=True, stderr=subprocess.DEVNULL)
+            subprocess.run([*line, "--report", "--model", model], check=True, stderr=subprocess.DEVNULL)
             return time.perf_counter() - start
 
         for number in range(count):
