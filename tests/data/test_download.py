@@ -41,9 +41,7 @@ def test_download_unpacks_and_does_not_fetch_twice(name, kind, count, site, tmp_
     assert len(find_cases(tmp_path / "data")) == count
 
 
-@pytest.mark.parametrize(
-    ("harm", "cause"), [(lambda path: path.write_text("other"), "hash|sha256 check"), (Path.unlink, "404")]
-)
+@pytest.mark.parametrize(("harm", "cause"), [(lambda path: path.write_text("other"), "hash"), (Path.unlink, "404")])
 def test_a_wrong_or_missing_archive_leaves_nothing(harm, cause, site, tmp_path):
     known, archive = served("chase", "zip", site, tmp_path)
     harm(archive)
