@@ -2,8 +2,11 @@
 
 import io
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike, fspath
+
+StrPath = str | PathLike[str]
 
 
 class VesselError(ValueError):
@@ -20,7 +23,7 @@ class NoRetinaError(VesselError):
 class UnreadableError(VesselError):
     """A file cannot be used as a picture."""
 
-    def __init__(self, path: str | PathLike[str], cause: str) -> None:
+    def __init__(self, path: StrPath, cause: str) -> None:
         super().__init__(path, cause)
         self.path = path
         self.cause = cause
@@ -57,3 +60,14 @@ def user_error(error: BaseException | None) -> VesselError | None:
     while error is not None and not isinstance(error, VesselError):
         error = error.__cause__
     return error
+
+
+@contextmanager
+def named_errors(path: StrPath) -> Iterator[None]:
+    """Put the file's name on a :class:`VesselError` that has none."""
+    try:
+        yield
+    except UnreadableError:
+        raise
+    except VesselError as error:
+        raise UnreadableError(path, str(error)) from error

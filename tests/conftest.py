@@ -5,7 +5,7 @@ import cv2
 import pytest
 
 from monai_vessel.data import sample_photograph, write_synthetic_set
-from monai_vessel.imaging import read_photograph
+from monai_vessel.formats import read_photograph
 from tests.helpers import shrunk_bundle
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers already fill the cores

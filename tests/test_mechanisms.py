@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 import torch
 
-from monai_vessel.imaging import read_label, read_photograph
+from monai_vessel.formats import read_label, read_photograph
 from monai_vessel.inference.bundle import Bundle
 from tools import mechanisms
 from tools.recipes import BUNDLES

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from monai_vessel.data import find_cases, for_training
-from monai_vessel.imaging import read_label, read_photograph
+from monai_vessel.formats import read_label, read_photograph
 from monai_vessel.inference.bundle import Bundle
 from monai_vessel.inference.inferer import pixels_at_once, torch_predictor
 from monai_vessel.networks.running import place

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from monai_vessel import Segmenter
 from monai_vessel.data import Case, find_cases, for_scoring, for_training
-from monai_vessel.imaging import read_label
+from monai_vessel.evaluation.pixels import best_threshold, histogram
+from monai_vessel.formats import read_label
 from monai_vessel.inference.bundle import DEFAULT_MODEL, Bundle
 from monai_vessel.inference.export import export_onnx
-from monai_vessel.scoring.pixels import best_threshold, histogram
 from tools.recipes import BUNDLES, RELEASE
 
 

@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from monai_vessel.data.cases import identifier, index_folder, single_file, without_role
-from monai_vessel.errors import UnreadableError, VesselError, cause_of
+from monai_vessel.errors import StrPath, UnreadableError, VesselError, cause_of
 from monai_vessel.evaluation.predictions import read_painted_mask
-from monai_vessel.imaging import read_mask
-from monai_vessel.imaging.decode import StrPath
-from monai_vessel.imaging.files import existing_folder
-from monai_vessel.imaging.read import check_is_label, size_mismatch
-from monai_vessel.imaging.stamps import is_result
+from monai_vessel.formats import read_mask
+from monai_vessel.formats.files import existing_folder
+from monai_vessel.formats.read import check_is_label, size_mismatch
+from monai_vessel.formats.stamps import is_result
 from monai_vessel.morphometry.measures import check_spacing
 from monai_vessel.results.inputs import list_inputs, with_distinct_places
 from monai_vessel.results.rows import Row, measured, segment_rows, stated_spacing

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from monai_vessel.data.catalogue import PublicSet, public_set, public_sets
-from monai_vessel.errors import VesselError, listing
-from monai_vessel.imaging.decode import StrPath
-from monai_vessel.imaging.files import existing_folder, find_pictures, stem_of
-from monai_vessel.imaging.stamps import ENDINGS, is_result
+from monai_vessel.errors import StrPath, VesselError, listing
+from monai_vessel.formats.files import existing_folder, find_pictures, stem_of
+from monai_vessel.formats.stamps import ENDINGS, is_result
 
 _ROLE = re.compile(
     r"([_\-. ](labels?|masks?|seg|segmentation|gt|vessels?|manual\d?|1stho|2ndho|ah|vk|fov|images?|img|training|test"

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from monai_vessel.errors import VesselError, listing
-from monai_vessel.imaging import read_label, read_photograph
-from monai_vessel.imaging.read import align
+from monai_vessel.formats import read_label, read_photograph
+from monai_vessel.formats.read import align
 from monai_vessel.imaging.retina import lies_on_vessels
 from monai_vessel.threads import in_threads
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from monai_vessel.data.cases import Case, require_labels
 from monai_vessel.errors import VesselError, listing
-from monai_vessel.imaging.files import content_hash
+from monai_vessel.formats.files import content_hash
 
 SPLITS = ("efdg", "gcc", "all")
 PARTS = ("training", "validation", "test")

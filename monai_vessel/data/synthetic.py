@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.imaging.write import write_picture
+from monai_vessel.formats.write import write_picture
 
 _CANVAS = 1536  # px across the FOV while vessels are drawn; they are then scaled down, which softens their edges
 

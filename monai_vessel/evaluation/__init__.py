@@ -1,1 +1,5 @@
-"""Score folders of predictions against labels, without torch."""
+"""Score predictions against labels, as arrays or as folders, without torch. ``metrics`` wraps this for MONAI."""
+
+from monai_vessel.evaluation.tally import Tally
+
+__all__ = ["Tally"]

@@ -5,17 +5,16 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from monai_vessel.errors import VesselError
+from monai_vessel.errors import VesselError, named_errors
+from monai_vessel.evaluation import Tally
+from monai_vessel.evaluation.bootstrap import Bootstrap
 from monai_vessel.evaluation.predictions import find_predictions, read_prediction
 from monai_vessel.evaluation.references import References
-from monai_vessel.imaging.decode import named_errors
-from monai_vessel.imaging.read import align, size_mismatch, turned_or_not
-from monai_vessel.imaging.stamps import stamp_of
-from monai_vessel.scoring import Tally
-from monai_vessel.scoring.bootstrap import Bootstrap
-from monai_vessel.scoring.structure import Mask
-from monai_vessel.scoring.summary import Scored, Summary
-from monai_vessel.scoring.tally import threshold_map
+from monai_vessel.evaluation.summary import Scored, Summary
+from monai_vessel.evaluation.tally import threshold_map
+from monai_vessel.evaluation.topology import Mask
+from monai_vessel.formats.read import align, size_mismatch, turned_or_not
+from monai_vessel.formats.stamps import stamp_of
 
 
 class Pictures(NamedTuple):

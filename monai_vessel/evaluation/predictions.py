@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monai_vessel.data.cases import index_folder, match, single_file
-from monai_vessel.errors import VesselError, listing
+from monai_vessel.errors import VesselError, listing, named_errors
 from monai_vessel.evaluation.references import References
-from monai_vessel.imaging.decode import decode, named_errors
-from monai_vessel.imaging.files import existing_folder
+from monai_vessel.formats.decode import decode
+from monai_vessel.formats.files import existing_folder
+from monai_vessel.formats.levels import as_levels, as_mask, has_few_levels, has_several_classes
+from monai_vessel.formats.stamps import is_result
 from monai_vessel.imaging.layout import channels_last
-from monai_vessel.imaging.levels import as_levels, as_mask, has_few_levels, has_several_classes
-from monai_vessel.imaging.stamps import is_result
 
 
 class Prediction(NamedTuple):

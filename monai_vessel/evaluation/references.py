@@ -20,12 +20,13 @@ from monai_vessel.data.cases import (
     without_role,
 )
 from monai_vessel.data.splits import assign_parts
-from monai_vessel.errors import VesselError, listing
-from monai_vessel.imaging import find_fov, read_label, read_mask, read_photograph
-from monai_vessel.imaging.decode import exif_orientation, named_errors
-from monai_vessel.imaging.files import existing_folder, find_pictures, stem_of
-from monai_vessel.imaging.read import align
-from monai_vessel.scoring.structure import Mask
+from monai_vessel.errors import VesselError, listing, named_errors
+from monai_vessel.evaluation.topology import Mask
+from monai_vessel.formats import read_label, read_mask, read_photograph
+from monai_vessel.formats.decode import exif_orientation
+from monai_vessel.formats.files import existing_folder, find_pictures, stem_of
+from monai_vessel.formats.read import align
+from monai_vessel.imaging import find_fov
 
 
 class Reference(NamedTuple):

@@ -9,9 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.errors import NoRetinaError, VesselError
+from monai_vessel.errors import NoRetinaError, StrPath, VesselError
 from monai_vessel.imaging import intensity
-from monai_vessel.imaging.decode import StrPath
 from monai_vessel.imaging.fov import find_fov
 from monai_vessel.imaging.frame import Frame
 from monai_vessel.imaging.scale import automatic_scale

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import platformdirs
 
-from monai_vessel.imaging.files import atomic
+from monai_vessel.formats.files import atomic
 from monai_vessel.imaging.tiling import Predictor
 from monai_vessel.inference.bundle import DIGEST_KEY, Bundle
 from monai_vessel.threads import usable_cores

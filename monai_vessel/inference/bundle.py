@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from monai_vessel import __version__
-from monai_vessel.errors import VesselError
+from monai_vessel.errors import StrPath, VesselError
 from monai_vessel.imaging import Pipeline
-from monai_vessel.imaging.decode import StrPath
 
 if TYPE_CHECKING:
     from torch import nn

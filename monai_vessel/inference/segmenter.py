@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.imaging import Frame, dicom_kinds, read_photograph
-from monai_vessel.imaging.decode import StrPath, named_errors
+from monai_vessel.errors import StrPath, named_errors
+from monai_vessel.formats import dicom_kinds, read_photograph
+from monai_vessel.formats.read import as_photograph
+from monai_vessel.imaging import Frame
+from monai_vessel.imaging.overlay import draw_overlay
 from monai_vessel.imaging.pipeline import vessel_channel
-from monai_vessel.imaging.read import as_photograph
 from monai_vessel.imaging.retina import can_be_retina
 from monai_vessel.imaging.tiling import Predictor
-from monai_vessel.imaging.write import draw_overlay
 from monai_vessel.inference.backends import load_predictor
 from monai_vessel.inference.bundle import DEFAULT_MODEL, Bundle
 

@@ -13,7 +13,7 @@ from torch import distributed
 
 from monai_vessel.data import for_scoring, gather_cases
 from monai_vessel.errors import UnreadableError, VesselError, listing, user_error
-from monai_vessel.imaging.files import existing_folder
+from monai_vessel.formats.files import existing_folder
 from monai_vessel.imaging.layout import transposed
 from monai_vessel.imaging.pipeline import vessel_channel
 from monai_vessel.results.folder import ResultsFolder

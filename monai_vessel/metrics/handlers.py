@@ -8,9 +8,9 @@ from ignite import distributed as idist
 from ignite.engine import Engine
 from ignite.metrics import Metric
 
+from monai_vessel.evaluation.pixels import BINS, best_threshold, histogram
+from monai_vessel.evaluation.tally import TITLES
 from monai_vessel.metrics.vessel_metric import VesselMetric, plane_of
-from monai_vessel.scoring.pixels import BINS, best_threshold, histogram
-from monai_vessel.scoring.tally import TITLES
 from monai_vessel.transforms.bridge import source_of
 
 

@@ -11,8 +11,8 @@ from monai.metrics import Metric
 from numpy.typing import NDArray
 from torch import distributed
 
-from monai_vessel.scoring import Tally
-from monai_vessel.scoring.tally import STRUCTURE, TITLES
+from monai_vessel.evaluation import Tally
+from monai_vessel.evaluation.tally import STRUCTURE, TITLES
 
 
 def plane_of(image: torch.Tensor, width_first: bool = False) -> NDArray[Any]:

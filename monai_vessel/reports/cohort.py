@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from monai_vessel.imaging.files import atomic, write_text
+from monai_vessel.formats.files import atomic, write_text
 
 PER_PAGE = 100
 MARK = b'<meta name="generator" content="monai_vessel cohort report">'

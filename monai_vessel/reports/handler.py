@@ -7,10 +7,10 @@ from pathlib import Path
 from ignite.engine import Engine, Events
 
 from monai_vessel.errors import VesselError
+from monai_vessel.evaluation.bootstrap import Bootstrap
+from monai_vessel.evaluation.summary import Scored
 from monai_vessel.metrics import VesselScores
 from monai_vessel.reports.scores import as_text, csv_output, json_output, write_csv, write_json
-from monai_vessel.scoring.bootstrap import Bootstrap
-from monai_vessel.scoring.summary import Scored
 
 log = logging.getLogger(__name__)
 

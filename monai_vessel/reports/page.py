@@ -8,13 +8,13 @@ import jinja2
 import numpy as np
 
 from monai_vessel.evaluation.folder import FolderEvaluation, Pictures
-from monai_vessel.imaging.files import write_text
+from monai_vessel.evaluation.pixels import Floats, curves
+from monai_vessel.evaluation.summary import Summary
+from monai_vessel.evaluation.tally import TITLES
+from monai_vessel.formats.files import write_text
 from monai_vessel.imaging.frame import resize
 from monai_vessel.reports.replacing import Output
 from monai_vessel.reports.scores import notes, number, score_rows
-from monai_vessel.scoring.pixels import Floats, curves
-from monai_vessel.scoring.summary import Summary
-from monai_vessel.scoring.tally import TITLES
 
 MOST_MAPS = 100
 _MAP_SIDE = 900

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from monai_vessel.errors import VesselError
-from monai_vessel.imaging.files import SET_ASIDE_MARK, atomic, write_text
+from monai_vessel.formats.files import SET_ASIDE_MARK, atomic, write_text
 
 SET_ASIDE = "set_aside"
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from monai_vessel.imaging.files import write_text
+from monai_vessel.evaluation.summary import Summary
+from monai_vessel.evaluation.tally import TITLES
+from monai_vessel.formats.files import write_text
 from monai_vessel.reports.replacing import Output
 from monai_vessel.reports.table import write_table
-from monai_vessel.scoring.summary import Summary
-from monai_vessel.scoring.tally import TITLES
 
 
 def number(value: float, key: str = "", signed: bool = False) -> str:

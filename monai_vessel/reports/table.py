@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from monai_vessel.imaging.files import atomic
+from monai_vessel.formats.files import atomic
 
 
 def _cell(value: Any) -> Any:

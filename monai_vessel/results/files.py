@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monai_vessel.errors import UnreadableError, VesselError
-from monai_vessel.imaging import read_label, read_mask
-from monai_vessel.imaging.files import content_hash
-from monai_vessel.imaging.stamps import ENDINGS, MASK_KINDS, Stamp, checksum_of, stamp_of
+from monai_vessel.formats import read_label, read_mask
+from monai_vessel.formats.files import content_hash
+from monai_vessel.formats.stamps import ENDINGS, MASK_KINDS, Stamp, checksum_of, stamp_of
 from monai_vessel.results.folder import ResultsFolder
 from monai_vessel.results.record import File, Record, signature_of
 from monai_vessel.results.summary import Summary

@@ -10,10 +10,9 @@ from typing import Any
 
 from filelock import FileLock
 
-from monai_vessel.errors import VesselError
-from monai_vessel.imaging.decode import StrPath
-from monai_vessel.imaging.files import write_text
-from monai_vessel.imaging.stamps import ENDINGS
+from monai_vessel.errors import StrPath, VesselError
+from monai_vessel.formats.files import write_text
+from monai_vessel.formats.stamps import ENDINGS
 from monai_vessel.reports.replacing import set_aside
 from monai_vessel.results.record import FORMAT_VERSION, Record, hash_of_path, signature_of
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from monai_vessel.errors import VesselError
-from monai_vessel.imaging.decode import StrPath, decode
-from monai_vessel.imaging.dicom_kinds import DOCUMENT, objection_to_file
-from monai_vessel.imaging.files import SET_ASIDE_MARK, list_folder, stem_of
-from monai_vessel.imaging.levels import as_levels, has_few_levels
-from monai_vessel.imaging.stamps import MASK_KINDS, is_result, kind_of
+from monai_vessel.errors import StrPath, VesselError
+from monai_vessel.formats.decode import decode
+from monai_vessel.formats.dicom_kinds import DOCUMENT, objection_to_file
+from monai_vessel.formats.files import SET_ASIDE_MARK, list_folder, stem_of
+from monai_vessel.formats.levels import as_levels, has_few_levels
+from monai_vessel.formats.stamps import MASK_KINDS, is_result, kind_of
 from monai_vessel.results.folder import ResultsFolder
 
 

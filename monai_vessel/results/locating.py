@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from monai_vessel.imaging.files import content_hash, is_detached_header
+from monai_vessel.formats.files import content_hash, is_detached_header
 from monai_vessel.results.inputs import Source
 from monai_vessel.results.record import Record, hash_of_path, signature_of
 

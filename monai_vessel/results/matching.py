@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from monai_vessel.errors import cause_of
-from monai_vessel.imaging.files import stem_of, writable_folder
-from monai_vessel.imaging.stamps import ENDINGS, stamp_of
+from monai_vessel.formats.files import stem_of, writable_folder
+from monai_vessel.formats.stamps import ENDINGS, stamp_of
 from monai_vessel.results.files import Files
 from monai_vessel.results.folder import ResultsFolder, folded
 from monai_vessel.results.inputs import Inputs, Source

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from monai_vessel.formats.stamps import MASK_KINDS, digest_of
 from monai_vessel.imaging import Frame
-from monai_vessel.imaging.stamps import MASK_KINDS, digest_of
 
 FORMAT_VERSION = 1
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monai_vessel.errors import VesselError
-from monai_vessel.imaging.dicom import dicom_spacing
+from monai_vessel.formats.dicom import dicom_spacing
 from monai_vessel.morphometry import COLUMNS, Measurements, measure
 from monai_vessel.morphometry.measures import SEGMENT_COLUMNS, with_millimetres
 from monai_vessel.morphometry.quality import SIGNALS

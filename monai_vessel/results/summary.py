@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from monai_vessel.imaging.decode import SUFFIX
-from monai_vessel.imaging.stamps import ENDINGS
+from monai_vessel.formats.decode import SUFFIX
+from monai_vessel.formats.stamps import ENDINGS
 from monai_vessel.morphometry.quality import verdict
 from monai_vessel.reports import cohort
 from monai_vessel.reports.replacing import Output

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from monai_vessel.errors import VesselError
-from monai_vessel.imaging import read_mask, read_photograph
-from monai_vessel.imaging.files import SET_ASIDE_MARK, content_hash, stem_of
+from monai_vessel.formats import read_mask, read_photograph
+from monai_vessel.formats.files import SET_ASIDE_MARK, content_hash, stem_of
+from monai_vessel.formats.stamps import ENDINGS, Stamp, checksum_of, digest_of, kind_of, stamp_of
 from monai_vessel.imaging.retina import lies_on_vessels
-from monai_vessel.imaging.stamps import ENDINGS, Stamp, checksum_of, digest_of, kind_of, stamp_of
 from monai_vessel.morphometry.quality import SIGNALS
 from monai_vessel.results.folder import STATE, ResultsFolder, folded
 from monai_vessel.results.inputs import Source

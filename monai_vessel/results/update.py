@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monai_vessel.errors import NoRetinaError, VesselError, cause_of
-from monai_vessel.imaging import Frame, find_fov, read_photograph
-from monai_vessel.imaging.decode import exif_orientation
-from monai_vessel.imaging.dicom import dicom_header
+from monai_vessel.formats import read_photograph
+from monai_vessel.formats.decode import exif_orientation
+from monai_vessel.formats.dicom import dicom_header
+from monai_vessel.formats.stamps import MASK_KINDS, Stamp, digest_of
+from monai_vessel.formats.write import write_picture
+from monai_vessel.imaging import Frame, find_fov
+from monai_vessel.imaging.overlay import draw_overlay
 from monai_vessel.imaging.retina import can_be_retina
-from monai_vessel.imaging.stamps import MASK_KINDS, Stamp, digest_of
-from monai_vessel.imaging.write import draw_overlay, write_picture
 from monai_vessel.morphometry.quality import signals
 from monai_vessel.reports.cohort import write_thumbnail
 from monai_vessel.results.files import Files
@@ -178,7 +180,7 @@ class _Update:
             )
             record.made_from.pop("thumbnail", None)
         if self._lacks("seg") and dicom_header(self.source):
-            from monai_vessel.imaging.dicom_seg import write_segmentation
+            from monai_vessel.formats.dicom_seg import write_segmentation
 
             def write(path: Path, comment: str) -> None:
                 mask, version = self.files.mask("mask"), record.files["mask"].digest

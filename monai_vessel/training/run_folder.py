@@ -13,8 +13,8 @@ import torch
 
 from monai_vessel import __version__
 from monai_vessel.errors import VesselError, listing
+from monai_vessel.formats.files import atomic, write_text
 from monai_vessel.imaging import Pipeline
-from monai_vessel.imaging.files import atomic, write_text
 
 FORMAT_VERSION = 1
 _PATHS = ("bundle_root", "dataset_dir", "data_list")

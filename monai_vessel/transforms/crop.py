@@ -12,8 +12,8 @@ from monai.transforms import InvertibleTransform, MapTransform
 from monai.utils import TraceKeys, ensure_tuple_rep
 from numpy.typing import NDArray
 
+from monai_vessel.formats.read import size_mismatch
 from monai_vessel.imaging import Frame
-from monai_vessel.imaging.read import size_mismatch
 from monai_vessel.transforms.bridge import Item, source_of, to_array, to_image
 from monai_vessel.transforms.fov import fov_of
 

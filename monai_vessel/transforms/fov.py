@@ -10,9 +10,9 @@ from monai.transforms import MapTransform, Transform
 from monai.utils import ensure_tuple_rep
 from numpy.typing import NDArray
 
+from monai_vessel.errors import named_errors
+from monai_vessel.formats.read import as_photograph
 from monai_vessel.imaging import find_fov
-from monai_vessel.imaging.decode import named_errors
-from monai_vessel.imaging.read import as_photograph
 from monai_vessel.transforms.bridge import Item, source_of, to_array, to_image
 
 

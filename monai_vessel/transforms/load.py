@@ -9,8 +9,8 @@ from monai.data import MetaTensor
 from monai.transforms import LoadImaged, Transform
 from numpy.typing import NDArray
 
-from monai_vessel.imaging import read_photograph
-from monai_vessel.imaging.decode import StrPath
+from monai_vessel.errors import StrPath
+from monai_vessel.formats import read_photograph
 from monai_vessel.imaging.layout import transposed
 
 

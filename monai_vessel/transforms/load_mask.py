@@ -9,9 +9,9 @@ import torch
 from monai.config import DtypeLike, KeysCollection
 from monai.transforms import MapTransform, Transform
 
-from monai_vessel.imaging import read_label, read_mask
-from monai_vessel.imaging.decode import StrPath
-from monai_vessel.imaging.read import align, as_photograph
+from monai_vessel.errors import StrPath
+from monai_vessel.formats import read_label, read_mask
+from monai_vessel.formats.read import align, as_photograph
 from monai_vessel.transforms.bridge import Item, source_of
 from monai_vessel.transforms.layout import viewed
 from monai_vessel.transforms.load import loaded

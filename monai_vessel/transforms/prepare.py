@@ -10,11 +10,11 @@ import torch
 from monai.config import KeysCollection, NdarrayOrTensor
 
 from monai_vessel.errors import UnreadableError, cause_of
+from monai_vessel.formats.dicom_kinds import angle_of_view
+from monai_vessel.formats.read import as_photograph
 from monai_vessel.imaging import Pipeline
-from monai_vessel.imaging.dicom_kinds import angle_of_view
 from monai_vessel.imaging.layout import transposed
 from monai_vessel.imaging.pipeline import Prepared
-from monai_vessel.imaging.read import as_photograph
 from monai_vessel.transforms.bridge import Item, source_of, to_array
 from monai_vessel.transforms.crop import Framing, Framingd
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from monai_vessel import Segmenter
 from monai_vessel.data import find_cases, for_scoring
-from monai_vessel.imaging import read_label
+from monai_vessel.formats import read_label
 from monai_vessel.morphometry import measure
 
 NAMES = (

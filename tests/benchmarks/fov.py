@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from monai_vessel.data.cases import index_folder, match
-from monai_vessel.imaging import find_fov, read_mask, read_photograph
+from monai_vessel.formats import read_mask, read_photograph
+from monai_vessel.imaging import find_fov
 from tests.helpers import iou
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import cv2
 
 from monai_vessel import Segmenter
-from monai_vessel.imaging import read_photograph
+from monai_vessel.formats import read_photograph
 from monai_vessel.inference.bundle import Bundle
 from tests.benchmarks.ratios import SEGMENT, run
 from tests.dicom import photograph_file

@@ -7,7 +7,8 @@ from scipy.stats import spearmanr
 
 from monai_vessel import Segmenter
 from monai_vessel.data import find_cases, for_scoring
-from monai_vessel.imaging import find_fov, read_label, read_photograph
+from monai_vessel.formats import read_label, read_photograph
+from monai_vessel.imaging import find_fov
 from monai_vessel.inference.uncertainty import uncertainty
 from tests.degradations import DEGRADATIONS
 from tests.helpers import assessed, dice

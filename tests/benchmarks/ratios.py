@@ -17,7 +17,7 @@ import numpy as np
 
 from monai_vessel import Segmenter
 from monai_vessel.data import find_cases, for_scoring, for_training
-from monai_vessel.imaging import read_label, read_photograph
+from monai_vessel.formats import read_label, read_photograph
 from tests.benchmarks.timing import side_by_side
 from tests.helpers import assessed, dice
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from monai_vessel import Segmenter
 from monai_vessel.errors import VesselError
-from monai_vessel.imaging.files import find_pictures
+from monai_vessel.formats.files import find_pictures
 from monai_vessel.morphometry.quality import verdict
 from monai_vessel.threads import in_threads
 

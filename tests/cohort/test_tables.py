@@ -73,7 +73,7 @@ def test_an_output_folder_that_cannot_be_written_is_refused_at_once(cohort):
 
 
 def test_a_corrected_mask_is_what_gets_measured(cohort):
-    from monai_vessel.imaging.write import read_comment, write_picture
+    from monai_vessel.formats.write import read_comment, write_picture
 
     command("segment", "in/=1+1.jpg", "-o", "out", "--measure")
     before, path = float(table("out/measurements.csv")["'=1+1.jpg"]["density"]), Path("out/=1+1_mask.png")

@@ -4,7 +4,8 @@ import pytest
 
 from monai_vessel.data import find_cases, synthetic_fundus
 from monai_vessel.errors import VesselError
-from monai_vessel.imaging import Frame, find_fov, read_mask, read_photograph
+from monai_vessel.formats import read_mask, read_photograph
+from monai_vessel.imaging import Frame, find_fov
 from tests.alterations import ALTERATIONS
 from tests.helpers import iou
 

@@ -8,8 +8,8 @@ from monai.engines import SupervisedEvaluator
 from monai.handlers import MetricsSaver
 from monai.metrics import DiceMetric, ROCAUCMetric
 
+from monai_vessel.evaluation import Tally
 from monai_vessel.metrics import BestF1, VesselMetric, VesselScores
-from monai_vessel.scoring import Tally
 from tests.helpers import two_ranks
 from tests.metrics.ranks import batch
 

@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from monai_vessel.errors import VesselError
-from monai_vessel.imaging import read_label
+from monai_vessel.formats import read_label
 from monai_vessel.morphometry import COLUMNS, measure
 
 Y, X = np.mgrid[:420, :420]

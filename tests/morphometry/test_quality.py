@@ -4,8 +4,9 @@ import pytest
 import skimage.data
 
 from monai_vessel import Segmenter
-from monai_vessel.imaging import find_fov, read_photograph
-from monai_vessel.imaging.read import as_photograph
+from monai_vessel.formats import read_photograph
+from monai_vessel.formats.read import as_photograph
+from monai_vessel.imaging import find_fov
 from tests import helpers
 from tests.benchmarks.agreement import iccs
 from tests.degradations import blurred, darkened, washed_out

@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 
 from monai_vessel.data import synthetic_fundus
-from monai_vessel.imaging import read_mask
-from monai_vessel.imaging.write import read_comment, write_picture
+from monai_vessel.formats import read_mask
+from monai_vessel.formats.write import read_comment, write_picture
 from tests.helpers import save
 
 EDITORS = {

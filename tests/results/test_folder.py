@@ -11,7 +11,7 @@ import pydicom
 import pytest
 from PIL import Image
 
-from monai_vessel.imaging import read_mask
+from monai_vessel.formats import read_mask
 from tests.dicom import mask_in_seg, photograph_file
 from tests.helpers import command, files, save, table
 from tests.results.painting import EDITORS, correct, eye

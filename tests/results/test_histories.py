@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from monai_vessel import Segmenter
-from monai_vessel.imaging import read_mask
-from monai_vessel.imaging.stamps import checksum_of
+from monai_vessel.formats import read_mask
+from monai_vessel.formats.stamps import checksum_of
 from monai_vessel.morphometry import measure
 from tests.helpers import dice, save, table
 from tests.results.painting import EDITORS, correct, eye

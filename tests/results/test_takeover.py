@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from monai_vessel.imaging import read_mask
+from monai_vessel.formats import read_mask
 from tests.helpers import ROOT, files, save, table
 from tests.results.painting import EDITORS, correct, eye
 

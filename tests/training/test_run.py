@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from monai_vessel import Segmenter
 from monai_vessel.data import find_cases
 from monai_vessel.errors import user_error
-from monai_vessel.imaging.write import read_comment, write_picture
+from monai_vessel.formats.write import read_comment, write_picture
 from tests.helpers import command, dice, files, run_bundle, save, table
 
 QUICK = {"epochs": 2, "steps_per_epoch": 2, "batch_size": 4}

@@ -13,9 +13,9 @@ from monai_vessel import Segmenter
 from monai_vessel.apps.deploy.photographs import find_photographs, series_of
 from monai_vessel.apps.privacy import log_no_patients
 from monai_vessel.errors import NoRetinaError, VesselError
-from monai_vessel.imaging.dicom import dicom_header
-from monai_vessel.imaging.dicom_seg import write_segmentation
-from monai_vessel.imaging.files import writable_folder
+from monai_vessel.formats.dicom import dicom_header
+from monai_vessel.formats.dicom_seg import write_segmentation
+from monai_vessel.formats.files import writable_folder
 from monai_vessel.inference.bundle import DEFAULT_MODEL
 from monai_vessel.morphometry.quality import has_vessels
 from monai_vessel.results.update import failure

@@ -5,8 +5,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from monai_vessel.imaging.dicom import dicom_header
-from monai_vessel.imaging.dicom_kinds import objection_to_file
+from monai_vessel.formats.dicom import dicom_header
+from monai_vessel.formats.dicom_kinds import objection_to_file
 
 log = logging.getLogger(__name__)
 

@@ -14,10 +14,10 @@ from monailabel.datastore.local import DataModel, ImageLabelModel, LocalDatastor
 from monai_vessel.apps.label.geometry import check_one_slice, closest_turn, may_lie_turned, write_volume
 from monai_vessel.data.checks import fault_of_label
 from monai_vessel.errors import UnreadableError, VesselError
-from monai_vessel.imaging import read_photograph
-from monai_vessel.imaging.dicom_kinds import objection_to_file
-from monai_vessel.imaging.files import content_hash, list_folder, stem_of
-from monai_vessel.imaging.stamps import is_result
+from monai_vessel.formats import read_photograph
+from monai_vessel.formats.dicom_kinds import objection_to_file
+from monai_vessel.formats.files import content_hash, list_folder, stem_of
+from monai_vessel.formats.stamps import is_result
 
 _COPIES_KEPT = 20
 _SAME_PICTURE = 1.5  # two decoders of one JPEG differ by less than this many levels

@@ -10,9 +10,9 @@ import SimpleITK
 from numpy.typing import NDArray
 
 from monai_vessel.errors import VesselError
-from monai_vessel.imaging.decode import exif_orientation
+from monai_vessel.formats.decode import exif_orientation
+from monai_vessel.formats.read import as_photograph
 from monai_vessel.imaging.layout import turn
-from monai_vessel.imaging.read import as_photograph
 
 itk: Any = SimpleITK
 _VOLUMES = ("NiftiImageIO", "NrrdImageIO", "MetaImageIO")

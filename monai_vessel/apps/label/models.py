@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from monai_vessel import Segmenter
-from monai_vessel.imaging.files import write_text
+from monai_vessel.formats.files import write_text
 from monai_vessel.inference.bundle import Bundle
 
 

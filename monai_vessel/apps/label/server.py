@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from monai_vessel.errors import VesselError
-from monai_vessel.imaging.files import existing_folder, writable_folder, write_text
+from monai_vessel.formats.files import existing_folder, writable_folder, write_text
 from monai_vessel.inference.bundle import DEFAULT_MODEL, Bundle, shipped_bundles
 
 INSTALL = "pip install 'monai_vessel[label]' && pip install --no-deps monailabel==0.8.5 pydicom-seg==0.4.1"

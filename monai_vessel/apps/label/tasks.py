@@ -19,7 +19,7 @@ from monai_vessel.apps.label.datastore import PhotographStore
 from monai_vessel.apps.label.geometry import closest_turn, write_volume
 from monai_vessel.apps.label.models import ServedModel
 from monai_vessel.errors import VesselError
-from monai_vessel.imaging import read_photograph
+from monai_vessel.formats import read_photograph
 from monai_vessel.imaging.layout import turn
 from monai_vessel.inference.uncertainty import uncertainty
 

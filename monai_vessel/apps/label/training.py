@@ -17,7 +17,7 @@ from monailabel.utils.async_tasks.task import AsyncTask
 from monailabel.utils.async_tasks.utils import processes, run_background_task
 
 from monai_vessel.errors import cause_of, user_error
-from monai_vessel.imaging.files import write_text
+from monai_vessel.formats.files import write_text
 
 log = logging.getLogger(__name__)
 router = APIRouter(prefix="/train")

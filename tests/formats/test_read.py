@@ -13,9 +13,9 @@ from PIL import Image
 
 from monai_vessel.data import synthetic_fundus
 from monai_vessel.errors import UnreadableError, VesselError
-from monai_vessel.imaging import read_label, read_photograph
-from monai_vessel.imaging.decode import decode
-from monai_vessel.imaging.read import align
+from monai_vessel.formats import read_label, read_photograph
+from monai_vessel.formats.decode import decode
+from monai_vessel.formats.read import align
 from monai_vessel.imaging.retina import lies_on_vessels
 from tests import forms
 from tests.helpers import dice, save

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.errors import VesselError
-from monai_vessel.imaging.decode import StrPath, decode, exif_orientation, named_errors
+from monai_vessel.errors import StrPath, VesselError, named_errors
+from monai_vessel.formats.decode import decode, exif_orientation
+from monai_vessel.formats.levels import as_mask, split_alpha
 from monai_vessel.imaging.intensity import to_uint8
 from monai_vessel.imaging.layout import check_size, turn
-from monai_vessel.imaging.levels import as_mask, split_alpha
 from monai_vessel.imaging.retina import fit
 
 SMALLEST_SIDE = 16

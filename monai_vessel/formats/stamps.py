@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.imaging.write import read_comment
+from monai_vessel.formats.write import read_comment
 
 ENDINGS = {
     "mask": "_mask.png",

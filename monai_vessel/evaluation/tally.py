@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monai_vessel.errors import VesselError
-from monai_vessel.scoring.pixels import (
+from monai_vessel.evaluation.pixels import (
     BINS,
     CERTAIN,
     Counts,
@@ -18,8 +18,8 @@ from monai_vessel.scoring.pixels import (
     histogram,
     ratio,
 )
-from monai_vessel.scoring.skeletal import skeletal_similarity
-from monai_vessel.scoring.structure import Mask, Vessels, connectivity_area_length, topology
+from monai_vessel.evaluation.skeletal import skeletal_similarity
+from monai_vessel.evaluation.topology import Mask, Vessels, connectivity_area_length, topology
 
 TITLES = {
     "f1": "F1",

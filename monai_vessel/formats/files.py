@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from monai_vessel.errors import VesselError
-from monai_vessel.imaging.decode import SUFFIX, StrPath, looks_like_picture
+from monai_vessel.errors import StrPath, VesselError
+from monai_vessel.formats.decode import SUFFIX, looks_like_picture
 
 SET_ASIDE_MARK = ".set_aside"
 """A folder that holds a file of this name is not searched."""

@@ -6,9 +6,9 @@ import pytest
 from sklearn import metrics
 
 from monai_vessel.errors import VesselError
-from monai_vessel.scoring import Tally
-from monai_vessel.scoring.bootstrap import Bootstrap, intervals
-from monai_vessel.scoring.pixels import best_threshold, histogram
+from monai_vessel.evaluation import Tally
+from monai_vessel.evaluation.bootstrap import Bootstrap, intervals
+from monai_vessel.evaluation.pixels import best_threshold, histogram
 
 KINDS = {
     "few levels": (lambda p: (np.rint(p * 4) * 63).astype(np.uint8), 255, 1e-12),

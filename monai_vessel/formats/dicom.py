@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from monai_vessel.errors import VesselError
+from monai_vessel.formats.medical import read_with_itk
 from monai_vessel.imaging.layout import check_size
-from monai_vessel.imaging.medical import read_with_itk
 
 SIGNATURE = rb".{128}DICM|\x02\0[\0-\x02]\0(UL|OB|UI)|\x08\0[\0\x05\x08\x12\x16]\0(UL|CS|DA|UI|.\0\0\0)"
 """The standard's preamble, or the first element of a file that was stored without one."""

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from monai_vessel.imaging import read_label, read_mask
-from monai_vessel.scoring.skeletal import skeletal_similarity
-from monai_vessel.scoring.structure import Vessels, connectivity_area_length
+from monai_vessel.evaluation.skeletal import skeletal_similarity
+from monai_vessel.evaluation.topology import Vessels, connectivity_area_length
+from monai_vessel.formats import read_label, read_mask
 from tests.helpers import command
 
 

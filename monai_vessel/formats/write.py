@@ -1,28 +1,15 @@
-"""Draw and write results."""
+"""Write pictures, with a comment that can be read back."""
 
 import zlib
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, PngImagePlugin
 
-from monai_vessel.imaging.dicom import dicom_header
-from monai_vessel.imaging.files import atomic
-
-_CYAN = np.array([0, 255, 255])  # stands out from a retina with any kind of colour vision
-
-
-def draw_overlay(photograph: NDArray[np.uint8], mask: NDArray[np.bool_], fov: NDArray[np.bool_]) -> NDArray[np.uint8]:
-    """The photograph with its vessels tinted cyan, and a white line around its FOV."""
-    overlay = photograph.copy()
-    tint = np.column_stack([0.35 * np.eye(3), 0.65 * _CYAN])
-    cv2.copyTo(cv2.transform(photograph, tint), np.ascontiguousarray(mask).view(np.uint8), overlay)
-    contours = cv2.findContours(fov.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    cv2.drawContours(overlay, contours, -1, (255, 255, 255), max(max(mask.shape) // 700, 1))
-    return overlay
+from monai_vessel.formats.dicom import dicom_header
+from monai_vessel.formats.files import atomic
 
 
 def write_picture(path: Path, picture: NDArray[Any], comment: str = "") -> None:

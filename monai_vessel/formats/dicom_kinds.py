@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from monai_vessel.imaging.dicom import dicom_header
+from monai_vessel.formats.dicom import dicom_header
 
 DOCUMENT = "it holds no photograph"
 """The objection to a DICOMDIR, a report or a segmentation, which no one takes for a photograph."""

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from monai_vessel.evaluation.pixels import Floats, ratio
+from monai_vessel.evaluation.segments import number_segments
+from monai_vessel.evaluation.topology import Mask, Vessels, dilate
 from monai_vessel.imaging.layout import transposed
-from monai_vessel.scoring.pixels import Floats, ratio
-from monai_vessel.scoring.segments import number_segments
-from monai_vessel.scoring.structure import Mask, Vessels, dilate
 
 _RADIUS = 2  # the largest search radius, and the margin that every array here gets
 Indices = NDArray[np.intp]

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.imaging.thinning import thin
-from monai_vessel.scoring.pixels import ratio
+from monai_vessel.evaluation.pixels import ratio
+from monai_vessel.morphometry.thinning import thin
 
 Mask = NDArray[np.bool_]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from monai_vessel.imaging.files import atomic, find_pictures
+from monai_vessel.formats.files import atomic, find_pictures
 from tests import forms
 
 

@@ -9,7 +9,7 @@ from pydicom.sr.codedict import codes
 
 from monai_vessel import Segmenter
 from monai_vessel.data import synthetic_fundus
-from monai_vessel.imaging.dicom_kinds import objection_to_file
+from monai_vessel.formats.dicom_kinds import objection_to_file
 from tests.dicom import VL_PHOTOGRAPHIC, photograph_file, region
 from tests.helpers import command, dice, run_bundle, table
 

@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from monai_vessel.scoring.pixels import BINS, Counts, Floats, areas, confusion_scores
-from monai_vessel.scoring.tally import Tally
+from monai_vessel.evaluation.pixels import BINS, Counts, Floats, areas, confusion_scores
+from monai_vessel.evaluation.tally import Tally
 
 RESAMPLES = 1000
 _GROUP = 128  # bins merged for the resampled areas; 8-bit levels stay apart

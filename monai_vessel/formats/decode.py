@@ -10,7 +10,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from os import PathLike
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -19,11 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
-from monai_vessel.errors import UnreadableError, VesselError, cause_of
-from monai_vessel.imaging import dicom, medical
+from monai_vessel.errors import StrPath, VesselError, cause_of, named_errors
+from monai_vessel.formats import dicom, medical
 from monai_vessel.imaging.layout import channels_last, check_size, turn
 
-StrPath = str | PathLike[str]
 Decoder = Callable[[Path, IO[bytes]], NDArray[Any]]
 
 SUFFIX = re.compile(
@@ -141,17 +139,6 @@ def _decoder(stream: IO[bytes]) -> Decoder:
         if re.match(signature, head, re.DOTALL):
             return decoder
     raise VesselError("not an image: expected JPEG, PNG, TIFF, DICOM or another of the formats in the manual")
-
-
-@contextmanager
-def named_errors(path: StrPath) -> Iterator[None]:
-    """Put the file's name on a :class:`VesselError` that has none."""
-    try:
-        yield
-    except UnreadableError:
-        raise
-    except VesselError as error:
-        raise UnreadableError(path, str(error)) from error
 
 
 def decode(path: StrPath) -> NDArray[Any]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from monai_vessel import __version__
-from monai_vessel.scoring.bootstrap import RESAMPLES, Bootstrap, intervals
-from monai_vessel.scoring.pixels import best_threshold
-from monai_vessel.scoring.tally import Tally
+from monai_vessel.evaluation.bootstrap import RESAMPLES, Bootstrap, intervals
+from monai_vessel.evaluation.pixels import best_threshold
+from monai_vessel.evaluation.tally import Tally
 
 Summary = dict[str, Any]
 FORMAT_VERSION = 1

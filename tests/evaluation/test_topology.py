@@ -4,10 +4,10 @@ from scipy import ndimage
 from skimage import morphology
 
 from monai_vessel.data import synthetic_fundus
-from monai_vessel.imaging.thinning import thin
-from monai_vessel.scoring.segments import number_segments
-from monai_vessel.scoring.skeletal import skeletal_similarity
-from monai_vessel.scoring.structure import Vessels, connectivity_area_length, topology
+from monai_vessel.evaluation.segments import number_segments
+from monai_vessel.evaluation.skeletal import skeletal_similarity
+from monai_vessel.evaluation.topology import Vessels, connectivity_area_length, topology
+from monai_vessel.morphometry.thinning import thin
 
 
 def blobs(seed):

@@ -17,8 +17,8 @@ from pydicom.uid import ExplicitVRLittleEndian, SegmentationStorage, generate_ui
 
 from monai_vessel import __version__
 from monai_vessel.errors import VesselError
-from monai_vessel.imaging.dicom import dicom_header
-from monai_vessel.imaging.files import atomic
+from monai_vessel.formats.dicom import dicom_header
+from monai_vessel.formats.files import atomic
 
 _ALWAYS_COPIED = (
     *("PatientName", "PatientID", "PatientBirthDate", "PatientSex", "PatientOrientation"),

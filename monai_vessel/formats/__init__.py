@@ -1,0 +1,5 @@
+"""Read and write the files of photographs, labels and results. Arrays are NumPy's, rows first."""
+
+from monai_vessel.formats.read import read_label, read_mask, read_photograph
+
+__all__ = ["read_label", "read_mask", "read_photograph"]
