@@ -6,7 +6,7 @@ Importing this package loads neither torch nor MONAI; ``networks``, ``transforms
 import os
 from typing import TYPE_CHECKING, Any
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this as it loads, and reports home without it
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this as it loads, and otherwise sends telemetry
 
 if TYPE_CHECKING:
     from monai_vessel.inference.segmenter import Segmentation, Segmenter

@@ -1,4 +1,4 @@
-"""The errors that users can cause, and mend."""
+"""The errors that users can cause and fix, and how they are reported."""
 
 import io
 import sys
@@ -6,7 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike, fspath
 
+__all__ = ["VesselError"]
+
 StrPath = str | PathLike[str]
+_OPENCV_OUT_OF_MEMORY = -4  # cv2.Error.StsNoMem: OpenCV has one exception class, with a code
 
 
 class VesselError(ValueError):
@@ -32,11 +35,11 @@ class UnreadableError(VesselError):
         return f"{fspath(self.path)}: {self.cause}"
 
 
-def cause_of(error: Exception) -> str:
+def cause_of(error: BaseException) -> str:
     """Why one file failed, in words that follow its name."""
     if isinstance(error, VesselError):
         return error.cause if isinstance(error, UnreadableError) else str(error)
-    if isinstance(error, MemoryError) or "Insufficient memory" in str(error):  # OpenCV has one class for all
+    if isinstance(error, MemoryError) or getattr(error, "code", None) == _OPENCV_OUT_OF_MEMORY:
         return "there is not enough memory for it"
     if isinstance(error, OSError) and error.strerror:
         return error.strerror.lower()
@@ -44,7 +47,7 @@ def cause_of(error: Exception) -> str:
 
 
 def print_any_name() -> None:
-    """Have the standard output spell out what its encoding lacks, as the error stream does, and not fail on it."""
+    """Make the standard output escape the characters that its encoding lacks, as the error stream does."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 
@@ -55,11 +58,9 @@ def listing(things: Iterable[object], most: int = 20) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def user_error(error: BaseException | None) -> VesselError | None:
+def user_error(error: BaseException) -> VesselError | None:
     """The :class:`VesselError` behind an exception, if there is one. MONAI wraps what its components raise."""
-    while error is not None and not isinstance(error, VesselError):
-        error = error.__cause__
-    return error
+    return cause if isinstance(cause := root_cause(error), VesselError) else None
 
 
 @contextmanager
@@ -71,3 +72,29 @@ def named_errors(path: StrPath) -> Iterator[None]:
         raise
     except VesselError as error:
         raise UnreadableError(path, str(error)) from error
+
+
+def root_cause(error: BaseException) -> BaseException:
+    """The :class:`VesselError` behind an exception or, if there is none, the first exception of its chain."""
+    while error.__cause__ and not isinstance(error, VesselError):
+        error = error.__cause__
+    return error
+
+
+def is_bundle_command() -> bool:
+    """Whether this program is ``python -m monai.bundle``."""
+    return getattr(sys.modules["__main__"].__spec__, "name", "") == "monai.bundle.__main__"
+
+
+@contextmanager
+def brief_errors() -> Iterator[None]:
+    """Under ``python -m monai.bundle``, end the program with one line for an error that the user can mend."""
+    try:
+        yield
+    except (Exception, KeyboardInterrupt) as error:
+        cause = root_cause(error)
+        if not is_bundle_command() or not isinstance(cause, VesselError | KeyboardInterrupt):
+            raise
+        is_interrupt = isinstance(cause, KeyboardInterrupt)
+        print("interrupted" if is_interrupt else f"error: {cause}", file=sys.stderr)
+        raise SystemExit(130 if is_interrupt else 1) from error

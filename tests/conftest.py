@@ -6,6 +6,7 @@ import pytest
 
 from monai_vessel.data import sample_photograph, write_synthetic_set
 from monai_vessel.formats import read_photograph
+from tests.anatomy import partly_labelled_set, train
 from tests.helpers import shrunk_bundle
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # the workers already fill the cores
@@ -56,6 +57,13 @@ def small_bundle(tmp_path_factory):
 def quick_bundle(tmp_path_factory):
     """The default bundle at a small working size, for tests that run the command many times."""
     return shrunk_bundle("general", tmp_path_factory.mktemp("bundles") / "quick", diameter=256, tile=272)
+
+
+@pytest.fixture(scope="session")
+def anatomy_bundle(tmp_path_factory):
+    """A small bundle with artery, vein, disc and fovea outputs. It takes about twenty seconds to train."""
+    folder = tmp_path_factory.mktemp("anatomy")
+    return train(partly_labelled_set(folder / "data"), folder / "runs")
 
 
 @pytest.fixture

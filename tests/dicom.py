@@ -58,3 +58,21 @@ def mask_in_seg(path, source_path):
     assert segment.algorithm_identification.version.startswith(seg.SoftwareVersions)
     assert not {"PixelSpacing", "SliceThickness"} & {element.keyword for element in seg.iterall()}
     return np.asarray(seg.get_pixels_by_source_instance([source.SOPInstanceUID]))[0, ..., 0] > 0
+
+
+def masks_in_seg(path, source_path):
+    """Each segment's mask as highdicom reads it, named by its code; and the names of those that are corrected."""
+    import highdicom
+    from pydicom.sr.codedict import codes
+
+    sct, seg = codes.SCT, highdicom.seg.segread(path)
+    known = {"vessel": sct.BloodVessel, "artery": sct.Artery, "vein": sct.Vein}
+    known |= {"disc": sct.OpticNerveHead, "fovea": sct.FoveaCentralis}
+    pixels = np.asarray(seg.get_pixels_by_source_instance([pydicom.dcmread(source_path).SOPInstanceUID]))[0]
+    masks, corrected = {}, []
+    for number in seg.segment_numbers:
+        segment = seg.get_segment_description(number)
+        (name,) = (name for name, code in known.items() if segment.segmented_property_type == code)
+        masks[name] = pixels[..., number - 1] > 0
+        corrected += [name] * (segment.SegmentAlgorithmType == "SEMIAUTOMATIC")
+    return masks, corrected

@@ -9,21 +9,20 @@ import pytest
 import torch
 
 from monai_vessel import Segmenter
-from monai_vessel.data import write_synthetic_set
+from monai_vessel.formats import read_mask
 from monai_vessel.networks import GCCUNet
-from tests.helpers import ROOT, command, run_bundle, save
+from tests.helpers import ROOT, command, dice, run_bundle, save
 
 STORED = ROOT / "tests" / "stored"
 
 
-def test_a_run_folder_scores_as_it_did_and_resumes(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    run, data = (
-        shutil.copytree(STORED / "run_1", tmp_path / "run"),
-        write_synthetic_set(tmp_path / "data", 2, 0, (150, 170)),
-    )
+@pytest.mark.parametrize("version", ["1", "0.2.0"])  # the first is of version 0.1.0
+def test_a_run_folder_scores_as_it_did_and_resumes(version, desk):
+    run, data = (shutil.copytree(STORED / name, desk / name) for name in (f"run_{version}", "data"))
     run_bundle("evaluation", run, bundle_root=run, dataset_dir=data, output_dir="scores")
-    now, then = (json.loads(path.read_text()) for path in (tmp_path / "scores/scores.json", STORED / "scores_1.json"))
+    now, then = (
+        json.loads(path.read_text()) for path in (desk / "scores/scores.json", STORED / f"scores_{version}.json")
+    )
     assert (now["format_version"], now.keys()) == (then["format_version"], then.keys())
     assert now["pooled"] == pytest.approx(then["pooled"], abs=0.002)
     assert Segmenter(run)(data / "images" / "synthetic_000.png").mask.any()
@@ -32,6 +31,14 @@ def test_a_run_folder_scores_as_it_did_and_resumes(tmp_path, monkeypatch):
     run_bundle("training", run, bundle_root=run, resume=run, epochs=2)
     record = json.loads((run / "run.json").read_text())
     assert (record["format_version"], [entry["epoch"] for entry in record["history"]]) == (1, [1, 2])
+
+
+def test_a_run_folder_gives_its_masks_through_its_own_config_and_through_segmenter(desk):
+    run, photographs = STORED / "run_0.2.0", STORED / "data" / "images"
+    run_bundle("inference", run, bundle_root=run, dataset_dir=photographs, output_dir="out")
+    then = read_mask(STORED / "mask_0.2.0.png")
+    assert dice(read_mask(desk / "out" / "synthetic_000_mask.png"), then) > 0.999
+    assert dice(Segmenter(run)(photographs / "synthetic_000.png").mask, then) > 0.999
 
 
 def test_gcc_weights_without_node_statistics_give_their_logits():

@@ -18,7 +18,7 @@ def compose(*transforms: Config) -> Config:
 
 BOTH = ["image", "label"]
 PLAIN_TENSORS = make("ToTensord", keys=BOTH, track_meta=False)
-SEGMENTATION_LOSS = make("DiceCELoss", sigmoid=True, batch=True)
+SEGMENTATION_LOSS = make(".training.StructureLoss", loss=make("DiceCELoss", sigmoid=True, batch=True))
 PAPERS = {"efdg": ("EFDG-UNet", "doi 10.1038/s41598-025-33694-0"), "gcc": ("GCC-UNet", "arXiv 2409.11508")}
 
 OPEN_DATA = {
@@ -118,7 +118,7 @@ def literal_recipe(paper: str, data_set: str) -> Config:
         "validate_on_all": False,
         "val_interval": 1,
         "weight_decay": 0.0,
-        "loss": make("torch.nn.BCEWithLogitsLoss"),
+        "loss": make(".training.StructureLoss", loss=make("torch.nn.BCEWithLogitsLoss")),
         "optimizer#_target_": "torch.optim.Adam",
     }
     if paper == "gcc":

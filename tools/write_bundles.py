@@ -9,7 +9,7 @@ from typing import Any
 
 from monai_vessel import __version__
 from monai_vessel.imaging import Pipeline
-from monai_vessel.training.run_folder import input_format
+from monai_vessel.training.run_folder import input_format, output_format
 from tools.recipes import BUNDLES, Config, compose, make
 
 ROOT = Path(__file__).parents[1]
@@ -18,24 +18,33 @@ DEMO = "monai_vessel.training.is_demo(monai_vessel.training.running_config())"
 CHECK = "$monai_vessel.training.check_command_line()"
 PIPELINE = make(".imaging.Pipeline.load", path="$monai_vessel.inference.bundle.pipeline_file(@bundle_root)")
 LOAD_IMAGE = make(".transforms.LoadImageRGBd", keys="image", dtype="uint8")
-LOAD_LABEL = make(".transforms.LoadMaskd", keys="label", dtype="uint8")
-PREPARE_IMAGE = make(".transforms.PrepareFundusd", keys="image", pipeline="@pipeline")
-LABELLED = compose(
-    LOAD_IMAGE,
-    LOAD_LABEL,
-    make(".transforms.LoadMaskd", keys="fov", dtype="uint8", vessels=False, allow_missing_keys=True),
-    make(".transforms.EnsureFundusLayoutd", keys=["image", "label", "fov"], allow_missing_keys=True),
-    PREPARE_IMAGE,
+LOAD_LABEL = make(".transforms.LoadMaskd", keys="label", dtype="int8", structures="$@pipeline.outputs")
+PREPARE_IMAGE = make(
+    ".transforms.PrepareFundusd",
+    keys="image",
+    pipeline="@pipeline",
+    input_masks="$monai_vessel.inference.workflow.input_masks",
 )
-SIGMOID = make("Activationsd", keys="pred", sigmoid=True)
-PROBABILITY_AND_FOV = compose(SIGMOID, make(".transforms.RestoreToPhotographd", keys="pred", fov_key="fov"))
+DECODE = make(".transforms.DecodeLogitsd", keys="pred", pipeline="@pipeline")
+PROBABILITY_AND_FOV = compose(DECODE | {"probabilities": True, "fov_key": "fov"})
 TILES = make(".inference.inferer.TileInferer", pipeline="@pipeline")
 LOAD_WEIGHTS = make(
     "CheckpointLoader", load_path="@weights", load_dict={"model": "@network"}, map_location="cpu", strict=True
 )
 
 
-def frame(name: str, settings: Config, parts: Config, verb: str, run: str) -> Config:
+def labelled(structures: str) -> Config:
+    """The preprocessing for scoring, with the label's channels named by an attribute of the pipeline."""
+    return compose(
+        LOAD_IMAGE,
+        LOAD_LABEL | {"structures": f"$@pipeline.{structures}"},
+        make(".transforms.LoadMaskd", keys="fov", dtype="uint8", vessels=False, allow_missing_keys=True),
+        make(".transforms.EnsureFundusLayoutd", keys=["image", "label", "fov"], allow_missing_keys=True),
+        PREPARE_IMAGE,
+    )
+
+
+def frame(name: str, settings: Config, parts: Config, verb: str, engine: str) -> Config:
     """What every config shares: settings first, then the network, the parts, and the entry points."""
     return {
         "bundle_root": f"bundles/{name}",
@@ -52,7 +61,7 @@ def frame(name: str, settings: Config, parts: Config, verb: str, run: str) -> Co
         "network": "$monai_vessel.networks.running.place(@network_def, @device)",
         "initialize": [CHECK],
         **parts,
-        "run": run,
+        "run": f"$monai_vessel.training.run_engine('{engine}')",
         verb: "@run",
     }
 
@@ -148,20 +157,22 @@ def train(name: str) -> Config:
         ),
     }
     validation = {
-        "preprocessing": LABELLED,
+        "preprocessing": labelled("outputs"),
         "dataset": make("CacheDataset", data="$@data.validation", transform="@validate#preprocessing", progress=False),
         "dataloader": make("DataLoader", dataset="@validate#dataset"),
         "inferer": TILES,
         "postprocessing": PROBABILITY_AND_FOV,
-        "key_metric": {"f1": make(".metrics.BestF1")},
+        "key_metric": {"f1": make(".metrics.BestF1", structures="$@pipeline.outputs")},
         "evaluator": evaluator("@validate#", "@network_def", key_val_metric="@validate#key_metric"),
     }
     keys = ("dataset_dir", "data_list", "split", "validation", "seed", "data_set", "train_on_all", "validate_on_all")
     data = {key: f"@{key}" for key in keys}
+    channels = {"in_channels": "$@pipeline.channels", "out_channels": "$len(@pipeline.outputs)"}
     parts = {
+        "network_def": BUNDLES[name]["network"] | channels,
         "pipeline": PIPELINE | BUNDLES[name].get("pipeline", {}),
         "initialize": [CHECK, "$monai_vessel.training.announce()", "$monai.utils.set_determinism(@seed)"],
-        "data": make(".training.TrainingData", **data),
+        "data": make(".training.TrainingData", **data, structures="$@pipeline.outputs"),
         "loss": BUNDLES[name]["loss"],
         "optimizer": make(
             BUNDLES[name]["optimizer"],
@@ -172,7 +183,7 @@ def train(name: str) -> Config:
         "train": training,
         "validate": validation,
     }
-    return frame(name, settings, parts, "training", "$@train#trainer.run()")
+    return frame(name, settings, parts, "training", "train#trainer")
 
 
 def inference(name: str) -> Config:
@@ -186,24 +197,23 @@ def inference(name: str) -> Config:
         "dataloader": make(".inference.workflow.SkipUnreadable", loader=make("DataLoader", dataset="@dataset")),
         "inferer": TILES,
         "postprocessing": compose(
-            SIGMOID,
-            make(".transforms.RestoreToPhotographd", keys="pred"),
-            make("AsDiscreted", keys="pred", threshold="$@pipeline.threshold"),
+            DECODE,
             make(".inference.workflow.SaveImageMaskd", keys="pred", overwrite="@overwrite", bundle_root="@bundle_root"),
         ),
         "handlers": [LOAD_WEIGHTS],
         "evaluator": evaluator(val_handlers="@handlers"),
         "finalize": ["$@dataloader.raise_failures()"],
     }
-    return frame(name, {"output_dir": "out", "overwrite": False}, parts, "inference", "$@evaluator.run()")
+    return frame(name, {"output_dir": "out", "overwrite": False}, parts, "inference", "evaluator")
 
 
 def evaluate(name: str) -> Config:
     parts = {
-        "preprocessing": LABELLED,
+        "preprocessing": labelled("structures"),
         "dataset": make(
             "Dataset",
-            data="$monai_vessel.inference.workflow.cases_to_score(@dataset_dir, @data_list, @split, @part, @data_set)",
+            data="$monai_vessel.inference.workflow.cases_to_score("
+            "@dataset_dir, @data_list, @split, @part, @data_set, @pipeline.structures)",
             transform="@preprocessing",
         ),
         "dataloader": make("DataLoader", dataset="@dataset"),
@@ -216,8 +226,8 @@ def evaluate(name: str) -> Config:
             "part, if the data has parts": "@part",
             "region": "inside the FOV (the data's masks, or else found in the photographs)",
         },
-        "scores": make(".metrics.VesselScores", threshold="$@pipeline.threshold"),
-        "key_metric": {"f1": make(".metrics.VesselScores", names="f1", threshold="$@pipeline.threshold")},
+        "scores": make(".metrics.VesselScores", pipeline="@pipeline"),
+        "key_metric": {"f1": make(".metrics.VesselScores", names="f1", pipeline="@pipeline")},
         "handlers": [
             LOAD_WEIGHTS,
             make(".reports.handler.ScoreReport", scores="@scores", protocol="@protocol", output_dir="@output_dir"),
@@ -233,7 +243,7 @@ def evaluate(name: str) -> Config:
         "split": BUNDLES[name]["split"],
         "part": "test",
     }
-    return frame(name, settings, parts, "evaluation", "$@evaluator.run()")
+    return frame(name, settings, parts, "evaluation", "evaluator")
 
 
 MULTI_GPU = {
@@ -308,11 +318,7 @@ def metadata(name: str) -> Config:
             "inputs": {
                 "image": tensor | {"format": "magnitude", "modality": "OP", "value_range": []} | input_format(pipeline)
             },
-            "outputs": {
-                "pred": tensor
-                | {"format": "raw", "value_range": [], "channel_def": {"0": "background", "1": "vessel"}}
-                | {"description": "The logit of vessel. channel_def names the values of the final mask."}
-            },
+            "outputs": {"pred": tensor | {"format": "raw", "value_range": []} | output_format(pipeline)},
         },
     }
 

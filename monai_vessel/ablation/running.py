@@ -10,11 +10,11 @@ from typing import Any
 from monai.bundle import run
 
 from monai_vessel.ablation.table import Row, Table
-from monai_vessel.errors import VesselError, user_error
+from monai_vessel.errors import VesselError, root_cause, user_error
 from monai_vessel.inference.bundle import shipped_bundles
 from monai_vessel.training.run_folder import begun_run
 
-_STEPS_PER_EPOCH = 100  # at most so many are lost to an interruption
+_STEPS_PER_EPOCH = 100  # an interruption loses at most one epoch
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Ablation:
             "seed": seed,
             "pretrained": False,
             "patience": None,
-            "late_attention": 0.0,  # a short run would end before it began
+            "late_attention": 0.0,  # in a short run, late attention would hardly train
             "train_on_all": False,  # rows are compared on photographs that they have not learned from
             "validate_on_all": False,
             "epochs": epochs,
@@ -58,10 +58,7 @@ class Ablation:
             try:
                 run("training", config_file=str(config), **settings)
             except RuntimeError as error:
-                cause: BaseException = error
-                while cause.__cause__:
-                    cause = cause.__cause__
-                raise user_error(error) or VesselError(f"Cannot train '{row.name}': {cause}") from error
+                raise user_error(error) or VesselError(f"Cannot train '{row.name}': {root_cause(error)}") from error
             best = _best(folder)
         return float(best["f1"])
 

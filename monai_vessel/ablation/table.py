@@ -12,6 +12,8 @@ from monai_vessel.errors import VesselError
 
 @dataclass(frozen=True)
 class Row:
+    """One variant of the network, with the F1 that the paper gives for it."""
+
     name: str
     network: dict[str, Any] = field(default_factory=dict)
     """Arguments of the bundle's network."""
@@ -21,6 +23,8 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
+    """The variants of one bundle's network that are compared."""
+
     title: str
     bundle: str
     rows: list[Row]
@@ -29,6 +33,7 @@ class Table:
 
 
 def shipped_tables() -> dict[str, Path]:
+    """The files of the papers' tables, by name."""
     return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 
 

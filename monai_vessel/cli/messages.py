@@ -1,4 +1,4 @@
-"""How the commands talk."""
+"""The commands' messages, progress bars and exit statuses."""
 
 import sys
 from collections.abc import Iterable, Iterator

@@ -8,6 +8,13 @@ import typer
 from monai_vessel.cli.messages import BAD_USAGE, FAILED, note, passed_over, reported, say, say_trouble, with_progress
 
 
+def _thresholds(options: list[str]) -> dict[str, float]:
+    try:
+        return {name or "vessel": float(value) for name, _, value in (option.rpartition("=") for option in options)}
+    except ValueError as error:
+        raise typer.BadParameter("--threshold takes a number, or a structure and a number: disc=0.4") from error
+
+
 def segment(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")],
     inputs: Annotated[
@@ -15,10 +22,14 @@ def segment(
     ] = None,
     sample: Annotated[bool, typer.Option("--sample", help="Segment the sample photograph.")] = False,
     model: Annotated[
-        str | None, typer.Option(metavar="NAME|DIR", help="A name from `models`, or a bundle's folder.")
+        list[str] | None,
+        typer.Option(metavar="NAME|DIR", help="A name from `models`, or a bundle's folder. Several run in order."),
     ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1, mps, ...")] = "auto",
-    threshold: Annotated[float | None, typer.Option(help="Replace the model's own threshold.")] = None,
+    threshold: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[STRUCTURE=]P", help="Replace the model's own threshold, by default the vessels'."),
+    ] = None,
     scale: Annotated[
         float | None, typer.Option(help="Enlarge by this much: the angle of view over 45 degrees. Default: automatic.")
     ] = None,
@@ -36,7 +47,7 @@ def segment(
         bool, typer.Option("--overwrite", help="Redo finished work and corrections, and replace files in the way.")
     ] = False,
 ) -> None:
-    """Write a vessel mask, STEM_mask.png, for each photograph."""
+    """Write a vessel mask, STEM_mask.png, for each photograph, and a mask for any other structure found."""
     from monai_vessel.cohort.segmenting import Outcome, segment_all
     from monai_vessel.cohort.sharing import Ranks
     from monai_vessel.data.sample import sample_photograph
@@ -59,8 +70,8 @@ def segment(
         check_spacing(mm_per_px)
         ranks = Ranks()
         found = find_photographs([*(inputs or []), *([sample_photograph()] if sample else [])], folder)
-        options: dict[str, Any] = {"threshold": threshold, "scale": scale, "flips": flips}
-        segmenter = Segmenter(DEFAULT_MODEL if model is None else model, device=ranks.device(device), **options)
+        options: dict[str, Any] = {"threshold": _thresholds(threshold or []), "scale": scale, "flips": flips}
+        segmenter = Segmenter(model or DEFAULT_MODEL, device=ranks.device(device), **options)
         summary = Summary(folder, measure or mm_per_px is not None, report, overwrite)
         ranks.agree((segmenter.digest, request, measure, report, found.sources))
         jobs, unreadable = ranks.from_first(lambda: plan(folder, found, segmenter.digest, overwrite))

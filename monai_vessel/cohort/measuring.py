@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from monai_vessel.data.cases import identifier, index_folder, single_file, without_role
+from monai_vessel.data.pairing import identifier, index_folder, single_file, without_role
 from monai_vessel.errors import StrPath, UnreadableError, VesselError, cause_of
 from monai_vessel.evaluation.predictions import read_painted_mask
 from monai_vessel.formats import read_mask
@@ -14,10 +14,13 @@ from monai_vessel.formats.stamps import is_result
 from monai_vessel.morphometry.measures import check_spacing
 from monai_vessel.results.inputs import list_inputs, with_distinct_places
 from monai_vessel.results.rows import Row, measured, segment_rows, stated_spacing
+from monai_vessel.structures import VESSEL
 from monai_vessel.threads import in_threads
 
 
 class Measured(NamedTuple):
+    """One mask's row of the table, and its rows of the table of segments."""
+
     row: Row
     segments: list[Row]
 
@@ -63,7 +66,7 @@ class MaskSet:
             fov = read_mask(self._fov_of(path)) if self.fov_folder else None
             if fov is not None and fov.shape != mask.shape:
                 raise size_mismatch(self._fov_of(path).name, fov.shape, "the mask", mask.shape)
-            values, found = measured(mask, fov, self.mm_per_px or stated_spacing(path))
+            values, found = measured({VESSEL: mask}, fov, self.mm_per_px or stated_spacing(path))
         except Exception as error:
             is_of_fov = isinstance(error, UnreadableError) and error.path != path
             message = "its FOV mask: " * is_of_fov + cause_of(error).replace(str(path), path.name)

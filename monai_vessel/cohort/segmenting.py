@@ -14,6 +14,8 @@ from monai_vessel.threads import in_threads
 
 
 class Outcome(NamedTuple):
+    """What became of one photograph."""
+
     path: Path
     row: Row
     """At least a status and a message."""
@@ -33,9 +35,9 @@ def segment_all(segmenter: Segmenter, jobs: Iterable[Job], summary: Summary, req
 
     def predict(path: Path) -> Prediction:
         result = segmenter(path)
-        return Prediction(result.mask, result.frame, result.probability, result.photograph)
+        return Prediction(result.masks, result.frame, result.probability, result.photograph)
 
-    model = Model(segmenter.bundle.name, segmenter.digest, predict)
+    model = Model(segmenter.name, segmenter.digest, segmenter.structures, predict)
     request = replace(request, model=model, table=summary.has_table, report=summary.has_report)
 
     def do(job: Job) -> Outcome:

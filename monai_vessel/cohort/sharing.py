@@ -43,7 +43,7 @@ class Ranks:
         return everyone
 
     def agree(self, job: object) -> None:
-        """Refuse to go on unless every process has the same idea of the job."""
+        """Refuse to go on unless every process was given the same job."""
         if any(theirs != job for theirs in self._exchange(job)):
             raise VesselError("The processes were not given the same photographs, model and options.")
 

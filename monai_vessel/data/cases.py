@@ -1,22 +1,24 @@
 """Find labelled photographs, and pair each with its label by identifier."""
 
 import json
+import logging
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from monai_vessel.data.catalogue import PublicSet, public_set, public_sets
+from monai_vessel.data.label_folder import LabelFolder, sub_folders
+from monai_vessel.data.pairing import index_folder, index_masks, index_photographs, match, single_file
 from monai_vessel.errors import StrPath, VesselError, listing
+from monai_vessel.formats.classes import CLASSES_FILE
 from monai_vessel.formats.files import existing_folder, find_pictures, stem_of
-from monai_vessel.formats.stamps import ENDINGS, is_result
+from monai_vessel.formats.labels import Label
+from monai_vessel.formats.stamps import ANATOMY_KINDS
 
-_ROLE = re.compile(
-    r"([_\-. ](labels?|masks?|seg|segmentation|gt|vessels?|manual\d?|1stho|2ndho|ah|vk|fov|images?|img|training|test"
-    r"|pred|prediction|prob|probability))+$"
-)
+log = logging.getLogger(__name__)
 _SECTIONS = {
     **dict.fromkeys(["training", "train"], "training"),
     **dict.fromkeys(["validation", "validate", "valid", "val"], "validation"),
@@ -26,92 +28,48 @@ _SECTIONS = {
 
 @dataclass(frozen=True)
 class Case:
-    """One photograph and the files that belong to it."""
+    """One photograph and the files that belong to it.
+
+    Args:
+        id: its name in the data, in lower case.
+        image: the photograph.
+        labels: where its labels are. They may cover any structures, or none.
+        fov: a mask of its field of view.
+        second_label: a second observer's mask of the vessels.
+        group: a name that the cases of one person share.
+        part: ``training``, ``validation`` or ``test``, where the data itself says.
+        source: the public set that it is from.
+    """
 
     id: str
     image: Path
-    label: Path | None
+    labels: Label = field(default_factory=Label)
     fov: Path | None = None
     second_label: Path | None = None
     group: str | None = None
-    """Cases of one person share it."""
     part: str | None = None
-    """``training``, ``validation`` or ``test``, where the data itself says."""
     source: PublicSet | None = None
 
-    def as_item(self) -> dict[str, str]:
+    @property
+    def label(self) -> Path | None:
+        """The file of its vessels' mask, or of its label map."""
+        return self.labels.file
+
+    def as_item(self) -> dict[str, Any]:
         """The entry of a MONAI data list."""
-        return {role: str(path) for role in ("image", "label", "fov") if (path := getattr(self, role))}
-
-
-def identifier(path: Path, folder: Path) -> str:
-    """A file's path below a folder, less its ending, in lower case."""
-    return unicodedata.normalize("NFC", (path.relative_to(folder).parent / stem_of(path)).as_posix()).casefold()
-
-
-def without_role(name: str) -> str:
-    """An identifier less endings that only tell a file's role: ``21_manual1`` and ``21_training`` give ``21``."""
-    return _ROLE.sub("", name)
-
-
-def index_folder(folder: Path) -> dict[str, list[Path]]:
-    """The pictures and NumPy arrays below a folder, by identifier."""
-    index: dict[str, list[Path]] = {}
-    for path in [*find_pictures(folder), *sorted(folder.rglob("[!.]*.npy"))]:
-        index.setdefault(identifier(path, folder), []).append(path)
-    return index
-
-
-def index_photographs(folder: Path) -> dict[str, list[Path]]:
-    """:func:`index_folder`, without any results of ``segment``."""
-    index = {name: [path for path in paths if not is_result(path)] for name, paths in index_folder(folder).items()}
-    return {name: paths for name, paths in index.items() if paths}
-
-
-def index_masks(folder: Path, kind: str) -> dict[str, list[Path]]:
-    """:func:`index_folder`. Of a photograph's results of ``segment``, and the photograph, only one ``kind`` is left."""
-    index = index_folder(folder)
-    stems = {name.rpartition("_")[0] for name, paths in index.items() if is_result(paths[0])}
-    others = {
-        f"{stem}{ending}" for stem in stems for ending in ("", *(f"_{other}" for other in ENDINGS if other != kind))
-    }
-    return {name: paths for name, paths in index.items() if name not in others}
-
-
-def single_file(paths: list[Path]) -> Path | None:
-    """The one file with an identifier, if there is one. ``a.ppm`` and ``a.ppm.gz`` count as one file."""
-    paths = [path for path in paths if path.suffix != ".gz" or path.with_suffix("") not in paths]
-    if len(paths) > 1:
-        raise VesselError(f"These files have the same identifier, so they cannot be paired: {listing(paths)}.")
-    return paths[0] if paths else None
-
-
-def match(names: Iterable[str], index: dict[str, list[Path]]) -> dict[str, Path | None]:
-    """For each identifier, the indexed file with the same one, or else with the same :func:`without_role` one."""
-    names = list(names)
-    loose: dict[str, list[Path]] = {}
-    for name in sorted(index.keys() - set(names)):
-        loose.setdefault(without_role(name), []).extend(index[name])
-    matched = {name: single_file(index.get(name) or loose.get(without_role(name), [])) for name in names}
-    claims: dict[Path, str] = {}
-    for name, path in matched.items():
-        if path and claims.setdefault(path, name) != name:
-            raise VesselError(f"{path} fits both '{claims[path]}' and '{name}'. Name it exactly as its photograph.")
-    return matched
-
-
-def _child(folder: Path, name: str) -> Path | None:
-    return next((child for child in sorted(folder.iterdir()) if child.name.lower() == name and child.is_dir()), None)
+        label = {"label": self.labels.as_entry()} if self.labels.structures else {}
+        return {"image": str(self.image)} | label | ({"fov": str(self.fov)} if self.fov else {})
 
 
 def _own_cases(folder: Path, prefix: str = "") -> list[Case]:
-    """The cases of ``images/``, ``labels/`` and, optionally, ``fov/``."""
-    images, labels, fovs = (_child(folder, name) for name in ("images", "labels", "fov"))
-    if not images or not labels:
+    """The cases of ``images/``, with ``labels/`` or a folder for each structure, and optionally ``fov/``."""
+    children = sub_folders(folder)
+    if "images" not in children or children.keys().isdisjoint({"labels", *ANATOMY_KINDS}):
         return []
-    photographs = {name: path for name, paths in index_photographs(images).items() if (path := single_file(paths))}
-    label_of = match(photographs, index_masks(labels, "mask"))
-    fov_of = match(photographs, index_masks(fovs, "fov") if fovs else {})
+    index = index_photographs(children["images"])
+    photographs = {name: path for name, paths in index.items() if (path := single_file(paths))}
+    label_of = LabelFolder(children.get("labels"), children).match(photographs)
+    fov_of = match(photographs, index_masks(index_folder(children["fov"]), "fov") if "fov" in children else {})
     return [Case(prefix + name, path, label_of[name], fov_of[name]) for name, path in photographs.items()]
 
 
@@ -134,12 +92,16 @@ def public_cases(known: PublicSet, pictures: list[Path]) -> list[Case]:
         )
         part = {"train": "training", "test": "test"}.get(details[name].get("part", ""))
         if image:
-            cases.append(Case(name, image, label, fov, second, details[name].get("group"), part, known))
+            cases.append(Case(name, image, Label(label), fov, second, details[name].get("group"), part, known))
     return cases
 
 
 def find_cases(folder: StrPath) -> list[Case]:
-    """The cases in a folder with ``images/`` and ``labels/``, a public set, or several of these side by side."""
+    """The cases in a folder with ``images/`` and ``labels/``, a public set, or several of these side by side.
+
+    Args:
+        folder: the data. Beside ``labels/``, or in its place, it may have a folder for each structure.
+    """
     root = existing_folder(folder)
     cases = _own_cases(root)
     if not cases:
@@ -157,28 +119,34 @@ def find_cases(folder: StrPath) -> list[Case]:
 
 
 def _plain(text: object) -> str:
-    """A name as people mean it: whatever its letter case, its spaces, and whether a spreadsheet made 7 into 7.0."""
+    """A name without differences of letter case and spacing, and with a spreadsheet's 7.0 as 7."""
     text = int(text) if isinstance(text, float) and text.is_integer() else text
     return " ".join(unicodedata.normalize("NFKC", str(text)).replace("\u200b", "").split()).casefold()
 
 
-def _listed_case(entry: Any, root: Path, part: str) -> Case:
+def _listed_case(entry: Any, root: Path, part: str, classes: Any) -> Case:
     fields = {"image": entry} if isinstance(entry, str) else {_plain(key): value for key, value in entry.items()}
     image = root / fields["image"].replace("\\", "/")
-    label, fov = (root / fields[role].replace("\\", "/") if fields.get(role) else None for role in ("label", "fov"))
+    fov = root / fields["fov"].replace("\\", "/") if fields.get("fov") else None
+    label = Label.parse(fields.get("label") or {}, root, classes)
     group = None if fields.get("group") is None else _plain(fields["group"])
     return Case(stem_of(image).casefold(), image, label, fov, group=group or None, part=part)
 
 
 def listed_cases(data_list: StrPath, folder: StrPath | None = None) -> list[Case]:
-    """The cases of a Decathlon-style list. Relative paths start at ``folder``, or else at the list's own."""
+    """The cases of a Decathlon-style list.
+
+    Args:
+        data_list: a JSON file.
+        folder: where relative paths start. By default, the list's own folder.
+    """
     path = Path(str(data_list)).expanduser()
     root = path.parent if folder is None else existing_folder(folder)
     try:
-        cases = []
-        for section, entries in json.loads(path.read_bytes()).items():
+        cases, content = [], json.loads(path.read_bytes())
+        for section, entries in content.items():
             if part := _SECTIONS.get(_plain(section)):
-                cases += [_listed_case(entry, root, part) for entry in entries]
+                cases += [_listed_case(entry, root, part, content.get("classes")) for entry in entries]
             elif isinstance(entries, list) and any(isinstance(entry, dict) and "image" in entry for entry in entries):
                 raise ValueError(f"its section '{section}' is none of training, validation and test")
     except (OSError, ValueError, KeyError, AttributeError, TypeError) as error:
@@ -203,7 +171,13 @@ def _cases_of_set(name: str, folder: StrPath | None) -> list[Case]:
 def gather_cases(
     dataset_dir: StrPath | None, data_list: StrPath | None = None, data_set: str | None = None
 ) -> list[Case]:
-    """The cases of a data list if there is one, and else of a folder: all, or those of the public set ``data_set``."""
+    """The cases of a data list if there is one, and else those of a folder.
+
+    Args:
+        dataset_dir: the folder, or where the list's relative paths start.
+        data_list: a Decathlon-style list.
+        data_set: the name of the public set that the folder has to hold. None takes all that it holds.
+    """
     if data_list is not None:
         return listed_cases(data_list, dataset_dir)
     if data_set is not None:
@@ -213,11 +187,29 @@ def gather_cases(
     return find_cases(dataset_dir)
 
 
-def require_labels(cases: list[Case]) -> list[Case]:
-    """The same cases, or an error that names every photograph without a label and every file that is missing."""
-    if unlabelled := [case for case in cases if case.label is None]:
+def labelled_with(cases: list[Case], structures: Collection[str]) -> list[Case]:
+    """The cases that label any of some structures.
+
+    Raises:
+        VesselError: naming every photograph without any label at all, and every file that is missing.
+    """
+    if unlabelled := [case for case in cases if not case.labels.structures]:
         advice = unlabelled[0].source.no_labels if unlabelled[0].source else ""
         raise VesselError(f"No label for {listing(case.image for case in unlabelled)}. {advice}".strip())
-    if missing := [path for case in cases for path in case.as_item().values() if not Path(path).is_file()]:
+    useful = [case for case in cases if not set(structures).isdisjoint(case.labels.structures)]
+    files = (path for case in useful for path in (case.image, *case.labels.files, case.fov) if path)
+    if missing := [path for path in files if not path.is_file()]:
         raise VesselError(f"These files do not exist: {listing(missing)}.")
-    return cases
+    if cases and not useful:
+        raise not_labelled(structures)
+    if others := len(cases) - len(useful):
+        log.info("Left out %d photographs whose labels are only of other structures.", others)
+    return useful
+
+
+def not_labelled(structures: Collection[str]) -> VesselError:
+    """The error for structures that no photograph has a label of."""
+    return VesselError(
+        f"No photograph has a label of: {', '.join(structures)}. Put each structure's masks in a folder of its name "
+        f"beside images/, or say in labels/{CLASSES_FILE} what the labels' numbers or colours mean."
+    )

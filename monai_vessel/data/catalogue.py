@@ -11,7 +11,32 @@ from monai_vessel.errors import VesselError
 
 @dataclass(frozen=True)
 class PublicSet:
-    """Where a set comes from, how its files are named, and how the papers split it."""
+    """Where a set comes from, how its files are named, and how the papers split it.
+
+    Args:
+        title: its usual name.
+        site: where to get it.
+        image: a regular expression for the end of a photograph's path, without the file's ending.
+        label: the same for the first observer's labels.
+        second_label: the same for the second observer's.
+        fov: the same for the masks of the field of view.
+        archives: the ``url`` and the ``sha256`` of each archive that may be downloaded.
+        splits: for each paper, the identifiers of each part.
+        instructions: how to get it, if it cannot be downloaded.
+        no_labels: advice for a copy that lacks labels.
+
+    Args:
+        title: its usual name.
+        site: where to get it.
+        image: a regular expression for the end of a photograph's path, without the file's ending.
+        label: the same for the first observer's labels.
+        second_label: the same for the second observer's.
+        fov: the same for the masks of the field of view.
+        archives: the ``url`` and the ``sha256`` of each archive that may be downloaded.
+        splits: for each paper, the identifiers of each part.
+        instructions: how to get it, if it cannot be downloaded.
+        no_labels: advice for a copy that lacks labels.
+    """
 
     title: str
     site: str
@@ -33,7 +58,11 @@ def public_sets() -> dict[str, PublicSet]:
 
 
 def public_set(name: str) -> PublicSet:
-    """A set by its short name or its title, in any letter case."""
+    """One public set.
+
+    Args:
+        name: its short name or its title, in any letter case.
+    """
     for short, known in public_sets().items():
         if name.lower() in (short, known.title.lower()):
             return known

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from monai_vessel.data.cases import Case, require_labels
+from monai_vessel.data.cases import Case, labelled_with
 from monai_vessel.errors import VesselError, listing
 from monai_vessel.formats.files import content_hash
+from monai_vessel.structures import VESSEL
 
 SPLITS = ("efdg", "gcc", "all")
 PARTS = ("training", "validation", "test")
@@ -37,7 +38,12 @@ def assign_parts(cases: list[Case], split: str) -> list[Case]:
 
 
 def for_training(
-    cases: list[Case], split: str = "efdg", *, validation: float | Sequence[str] = 0.2, seed: int = 0
+    cases: list[Case],
+    split: str = "efdg",
+    *,
+    validation: float | Sequence[str] = 0.2,
+    seed: int = 0,
+    structures: Sequence[str] = (VESSEL,),
 ) -> tuple[list[Case], list[Case]]:
     """Training and validation cases. Test cases are in neither.
 
@@ -46,14 +52,16 @@ def for_training(
         split: which paper's split public sets follow, or ``all`` to use every photograph.
         validation: the identifiers to validate on, or the share to draw where the data declares no validation part.
         seed: for that draw.
+        structures: what is to be learned. Cases that label none of these are left out.
     """
     cases = assign_parts(cases, split)
-    usable, person = require_labels([case for case in cases if case.part != "test"]), _people(cases)
+    usable, person = labelled_with([case for case in cases if case.part != "test"], structures), _people(cases)
     _check_apart([case for case in cases if case.part], person)
     if isinstance(validation, int | float):
         if not 0 < validation < 1:
             raise VesselError(f"The validation share must lie between 0 and 1, and is {validation}.")
-        held = {case.image for case in usable if case.part == "validation"} or _draw(usable, person, validation, seed)
+        held = {case.image for case in usable if case.part == "validation"}
+        held = held or _draw(usable, person, validation, seed, structures)
     else:
         names = {str(name).casefold() for name in validation}
         if unknown := names - {case.id for case in usable}:
@@ -84,7 +92,7 @@ def _people(cases: list[Case]) -> dict[Path, str]:
     first_of: dict[str, str] = {}
     names = [(case.image, str(case.group or case.image)) for case in cases]
     for (image, name), case in zip(names, cases, strict=True):
-        is_compared = sizes[image] in repeated and not (case.source and case.source.splits)  # the papers' splits stand
+        is_compared = sizes[image] in repeated and not (case.source and case.source.splits)  # papers' splits are kept
         other = first_of.setdefault(content_hash(image) if is_compared else str(image.resolve()), name)
         if lead(name) != lead(other):
             leader[lead(name)] = lead(other)
@@ -107,15 +115,32 @@ def _check_apart(cases: list[Case], person: dict[Path, str]) -> None:
             )
 
 
-def _draw(cases: list[Case], person: dict[Path, str], share: float, seed: int) -> set[Path]:
-    people = sorted({person[case.image] for case in cases})
-    count = min(max(round(share * len(people)), 1), max(len(people) - 1, 0))
-    drawn = set(random.Random(seed).sample(people, count))
+def _draw(cases: list[Case], person: dict[Path, str], share: float, seed: int, structures: Sequence[str]) -> set[Path]:
+    """The photographs of a share of the people, drawn apart among those who have labels of the same structures."""
+    labelled: dict[str, set[str]] = {}
+    for case in cases:
+        labelled.setdefault(person[case.image], set()).update(set(structures) & set(case.labels.structures))
+    strata: dict[frozenset[str], list[str]] = {}
+    for name in sorted(labelled):
+        strata.setdefault(frozenset(labelled[name]), []).append(name)
+    drawn = set()
+    for people in strata.values() if len(strata) < len(labelled) else [sorted(labelled)]:
+        count = min(max(round(share * len(people)), 1), max(len(people) - 1, 0))
+        drawn |= set(random.Random(seed).sample(people, count))
     return {case.image for case in cases if person[case.image] in drawn}
 
 
-def for_scoring(cases: list[Case], split: str = "efdg", part: str = "test") -> list[Case]:
-    """The cases of one part, whole; data that declares no parts is taken entire."""
+def for_scoring(
+    cases: list[Case], split: str = "efdg", part: str = "test", structures: Sequence[str] = (VESSEL,)
+) -> list[Case]:
+    """The cases of one part, which has to be complete. Data that declares no parts is taken whole.
+
+    Args:
+        cases: what there is.
+        split: which paper's split public sets follow, or ``all`` to use every photograph.
+        part: ``training``, ``validation`` or ``test``.
+        structures: what is to be scored. Cases that label none of these are left out.
+    """
     check_names(split, part)
     cases = assign_parts(cases, split)
     _check_apart([case for case in cases if case.part], _people(cases))
@@ -127,4 +152,4 @@ def for_scoring(cases: list[Case], split: str = "efdg", part: str = "test") -> l
             raise VesselError(f"This copy of {known.title} lacks the photographs: {listing(sorted(missing))}.")
     if not chosen:
         raise VesselError(f"The data has no {part} part. Choose another part, or the split 'all'.")
-    return require_labels(chosen)
+    return labelled_with(chosen, structures)

@@ -6,52 +6,77 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.data.cases import index_folder, match, single_file
+from monai_vessel.data.label_folder import LabelFolder
+from monai_vessel.data.pairing import single_file
 from monai_vessel.errors import VesselError, listing, named_errors
 from monai_vessel.evaluation.references import References
+from monai_vessel.formats import Label
 from monai_vessel.formats.decode import decode
-from monai_vessel.formats.files import existing_folder
 from monai_vessel.formats.levels import as_levels, as_mask, has_few_levels, has_several_classes
 from monai_vessel.formats.stamps import is_result
 from monai_vessel.imaging.layout import channels_last
 
 
 class Prediction(NamedTuple):
-    path: Path
+    """One image's predictions.
+
+    Args:
+        label: where they are. A file without classes is a mask of the vessels, or a probability map.
+        structures: those that are predicted and labelled.
+        probability: the map behind the vessels' mask, where ``segment --probability`` wrote both.
+    """
+
+    label: Label
+    structures: list[str]
     probability: Path | None = None
-    """The map behind the mask ``path``, where ``segment --probability`` wrote both."""
 
 
 def find_predictions(folder: Path, references: References) -> dict[str, Prediction]:
-    """Exactly one prediction for each reference.
+    """The predictions for each reference that labels a structure which the folder has.
 
     Raises:
         VesselError: naming every missing and every extra one.
     """
-    index: dict[str, list[Path]] = {}
-    for name, paths in index_folder(existing_folder(folder)).items():
-        index.setdefault(name.rpartition("/")[2] if references.is_flat else name, []).extend(paths)
-    maps = {}
+    found = LabelFolder.at(folder)
+    if references.is_flat:
+        found.flatten()
+    index, maps = dict(found.everything), {}
+    of_anatomy = {path for files in found.by_structure.values() for paths in files.values() for path in paths}
     for stem in [name.removesuffix("_mask") for name in index if name.endswith("_mask")]:
-        for other in ("_fov", "_overlay", "_seg", *[""] * is_result(index[f"{stem}_mask"][0])):  # "" is its photograph
+        for other in (
+            "_fov",
+            "_overlay",
+            "_seg",
+            *[""] * is_result(index[f"{stem}_mask"][0]),
+        ):  # "" drops the photograph
             index.pop(stem + other, None)
         maps[index[f"{stem}_mask"][0]] = single_file(index.pop(f"{stem}_probability", []))
+    index = {name: paths for name, paths in index.items() if of_anatomy.isdisjoint(paths)}
 
-    matched = match(references.by_name, index)
-    used = set(matched.values())
+    matched = found.match(references.by_name, index)
+    offered = {name for label in matched.values() for name in label.structures}
+    wanted = {name: [s for s in each.label.structures if s in offered] for name, each in references.by_name.items()}
+    used = {label.file for label in matched.values()}
     problems = []
-    if missing := [references.by_name[name].label for name, path in matched.items() if path is None]:
+    lacking = (name for name, label in matched.items() if not offered or set(wanted[name]) - set(label.structures))
+    if missing := [references.by_name[name].label.files[0] for name in lacking]:
         problems.append(f"No prediction for {listing(missing)}.")
+    elif not any(wanted.values()):
+        problems.append(f"It has only {', '.join(sorted(offered))}, and the labels are of other structures.")
     if extra := [paths[0] for paths in index.values() if used.isdisjoint(paths)]:
         problems.append(f"No label for {listing(extra)}.")
     if problems:
         raise VesselError(f"{folder} does not match {references.description}. {' '.join(problems)}")
-    return {name: Prediction(path, maps.get(path)) for name, path in matched.items() if path}
+    return {
+        name: Prediction(label, wanted[name], maps.get(label.file) if label.file else None)
+        for name, label in matched.items()
+        if wanted[name]
+    }
 
 
 def _is_mask(levels: NDArray[Any], is_jpeg: bool) -> bool:
     low, high = levels.min(), levels.max()
-    if is_jpeg:  # compression frays both levels, but leaves next to nothing half way
+    if is_jpeg:  # JPEG adds noise around both levels, but few pixels get half way
         return bool(np.count_nonzero((levels > 96) & (levels < 160)) <= 0.002 * np.count_nonzero(levels >= 160))
     if low == high:
         return low in (0, 1, 255, 65535)

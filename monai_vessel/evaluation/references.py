@@ -1,8 +1,7 @@
 """What predictions are scored against."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,19 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monai_vessel.data import for_scoring, public_set
-from monai_vessel.data.cases import (
-    index_folder,
-    index_masks,
-    index_photographs,
-    match,
-    public_cases,
-    single_file,
-    without_role,
-)
+from monai_vessel.data.cases import public_cases
+from monai_vessel.data.label_folder import LabelFolder
+from monai_vessel.data.pairing import Index, index_folder, index_masks, index_photographs, match, without_role
 from monai_vessel.data.splits import assign_parts
 from monai_vessel.errors import VesselError, listing, named_errors
 from monai_vessel.evaluation.topology import Mask
-from monai_vessel.formats import read_label, read_mask, read_photograph
+from monai_vessel.formats import Label, read_mask, read_photograph
+from monai_vessel.formats.classes import Truth
 from monai_vessel.formats.decode import exif_orientation
 from monai_vessel.formats.files import existing_folder, find_pictures, stem_of
 from monai_vessel.formats.read import align
@@ -32,26 +26,26 @@ from monai_vessel.imaging import find_fov
 class Reference(NamedTuple):
     """The files that a prediction is scored against."""
 
-    label: Path
+    label: Label
     fov: Path | None = None
     photograph: Path | None = None
     is_whole_image: bool = False
 
-    def read(self) -> tuple[Mask, Mask | None, NDArray[np.uint8] | None]:
-        """The label; the FOV, from its own file or else from the photograph; and the photograph, if it was needed.
+    def read(self, structures: Iterable[str]) -> tuple[dict[str, Truth], Mask | None, NDArray[np.uint8] | None]:
+        """Some structures' labels; the FOV, from its file or else from the photograph; and the photograph, if needed.
 
         The first two lie on the grid of the photograph as a viewer shows it.
         """
-        label, fov = read_label(self.label), read_mask(self.fov) if self.fov and not self.is_whole_image else None
+        fov = read_mask(self.fov) if self.fov and not self.is_whole_image else None
         needs_fov = fov is None and not self.is_whole_image
-        if self.photograph and (needs_fov or exif_orientation(self.photograph) != 1):
-            photograph = read_photograph(self.photograph)
-            label = align(label, self.label, photograph, self.photograph)
-            if fov is not None:
-                return label, align(fov, str(self.fov), photograph, self.photograph, vessels=False), photograph
-            with named_errors(self.photograph):
-                return label, find_fov(photograph) if needs_fov else None, photograph
-        return label, fov, None
+        if not (self.photograph and (needs_fov or exif_orientation(self.photograph) != 1)):
+            return self.label.read(structures), fov, None
+        photograph = read_photograph(self.photograph)
+        truths = self.label.read(structures, photograph, self.photograph)
+        if fov is not None:
+            return truths, align(fov, str(self.fov), photograph, self.photograph, vessels=False), photograph
+        with named_errors(self.photograph):
+            return truths, find_fov(photograph) if needs_fov else None, photograph
 
 
 @dataclass
@@ -80,22 +74,23 @@ class References:
 
 def from_folders(labels: Path, fovs: Path | None = None, photographs: Path | None = None) -> References:
     """Every label in a folder, with its FOV mask or photograph if those folders are given."""
-    index = index_masks(existing_folder(labels), "mask")
-    found = {name: path for name, paths in index.items() if (path := single_file(paths))}
+    in_folder = LabelFolder.at(labels)
+    found = in_folder.match(in_folder.identifiers())
     if not found:
         raise VesselError(f"No labels in {labels}.")
 
-    def partners(folder: Path | None, indexed: Callable[[Path], dict[str, list[Path]]]) -> dict[str, Path | None]:
+    def partners(folder: Path | None, indexed: Callable[[Path], Index]) -> dict[str, Path | None]:
         if folder is None:
             return dict.fromkeys(found)
         matched = match(found, indexed(existing_folder(folder)))
-        if missing := [found[name] for name, path in matched.items() if path is None]:
+        if missing := [found[name].files[0] for name, path in matched.items() if path is None]:
             raise VesselError(f"{folder} has nothing for {listing(missing)}.")
         return matched
 
-    fov_of, photograph_of = partners(fovs, partial(index_masks, kind="fov")), partners(photographs, index_photographs)
+    fov_of = partners(fovs, lambda folder: index_masks(index_folder(folder), "fov"))
+    photograph_of = partners(photographs, index_photographs)
     return References(
-        {name: Reference(path, fov_of[name], photograph_of[name]) for name, path in found.items()}, str(labels)
+        {name: Reference(label, fov_of[name], photograph_of[name]) for name, label in found.items()}, str(labels)
     )
 
 
@@ -123,7 +118,7 @@ def from_public_set(
         label = case.label if observer == 1 else case.second_label
         if label is None:
             raise VesselError(f"There is no second observer's label for {case.image}.")
-        by_name[stem_of(case.image).casefold()] = Reference(label, case.fov, case.image)
+        by_name[stem_of(case.image).casefold()] = Reference(Label(label), case.fov, case.image)
     if len(by_name) < len(chosen):
         raise VesselError(f"{known.title}'s parts use the same file names. Score one --part at a time.")
     which = (

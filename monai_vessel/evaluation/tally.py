@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monai_vessel.errors import VesselError
+from monai_vessel.evaluation.anatomy import AnatomyTally
 from monai_vessel.evaluation.pixels import (
     BINS,
     CERTAIN,
@@ -43,7 +44,7 @@ TITLES = {
 }
 """Every score's key and printed name, in the order of reports."""
 AREAS = ("auc", "pr_auc")
-STRUCTURE = ("cldice", "component_error", "c", "a", "l", "cal", "rse", "rsp", "racc")
+OF_SKELETONS = ("cldice", "component_error", "c", "a", "l", "cal", "rse", "rsp", "racc")
 """The scores that exist for each image and cannot be pooled."""
 
 
@@ -60,24 +61,31 @@ class Tally:
 
     Args:
         threshold: the least probability that counts as vessel.
-        structure: False leaves out the scores that need skeletons.
+        skeletons: False leaves out the scores that need them.
     """
 
     threshold: float = 0.5
-    structure: bool = True
-    names: list[str] = field(default_factory=list)
-    counts: list[Counts] = field(default_factory=list)
-    rows: list[dict[str, float]] = field(default_factory=list)
-    histogram: Counts = field(default_factory=lambda: np.zeros((2, BINS), np.int64))
-    graded: bool = False
+    skeletons: bool = True
+    names: list[str] = field(default_factory=list, init=False)
+    counts: list[Counts] = field(default_factory=list, init=False)
+    rows: list[dict[str, float]] = field(default_factory=list, init=False)
+    histogram: Counts = field(default_factory=lambda: np.zeros((2, BINS), np.int64), init=False)
+    graded: bool = field(default=False, init=False)
     """Whether any prediction had a value between 0 and 1. Otherwise there is no AUC."""
+    anatomy: AnatomyTally = field(default_factory=AnatomyTally, init=False)
+    """The scores of the other structures, which may be of other images."""
 
     def add(
         self, prediction: NDArray[Any], label: Mask, fov: Mask | None = None, name: str = "", mask: Mask | None = None
     ) -> Counts:
-        """Score a (rows, columns) prediction, inside ``fov`` if there is one, and return the image's histogram.
+        """Score one image's vessels, and return its histogram of probabilities.
 
-        ``mask`` takes the place of the thresholded prediction, which then gives the AUCs only.
+        Args:
+            prediction: a (rows, columns) mask, or probabilities as floats or as 8- or 16-bit levels.
+            label: the true vessels.
+            fov: the pixels to score. None is all.
+            name: the image's, for reports.
+            mask: takes the place of the thresholded prediction, which then gives only the AUCs.
         """
         mask = threshold_map(prediction, self.threshold) if mask is None else mask
         inside = np.ones(label.shape, np.bool_) if fov is None else fov
@@ -91,7 +99,7 @@ class Tally:
         own = histogram(values.view(np.uint8) * np.uint8(255) if values.dtype == np.bool_ else values, truth)
         counts = confusion(mask if fov is None else mask[fov], truth)
         row = {key: float(value) for key, value in (confusion_scores(counts) | areas(own)).items()}
-        if self.structure:
+        if self.skeletons:
             ours, theirs = Vessels.of(mask), Vessels.of(label)
             row |= topology(ours, theirs, inside) | connectivity_area_length(ours, theirs)
             row |= skeletal_similarity(ours, theirs, inside)
@@ -103,7 +111,12 @@ class Tally:
         return own
 
     def merge(self, other: "Tally") -> None:
-        """Take in another tally's images."""
+        """Take in another tally's images.
+
+        Args:
+            other: that tally.
+        """
+        self.anatomy.images |= other.anatomy.images
         self.names += other.names
         self.counts += other.counts
         self.rows += other.rows
@@ -113,21 +126,42 @@ class Tally:
     @property
     def keys(self) -> list[str]:
         """The scores that these images have."""
-        return [key for key in TITLES if (self.graded or key not in AREAS) and (self.structure or key not in STRUCTURE)]
+        known = TITLES if self.rows else ()
+        return [
+            key for key in known if (self.graded or key not in AREAS) and (self.skeletons or key not in OF_SKELETONS)
+        ]
 
     def column(self, key: str) -> Floats:
-        """One score of every image."""
+        """One score of every image.
+
+        Args:
+            key: the score's key.
+        """
         return np.array([row[key] for row in self.rows], np.float64)
 
     def pooled(self) -> dict[str, float]:
         """The scores of all pixels together."""
+        if not self.rows:
+            return {}
         scores = confusion_scores(np.sum(self.counts, axis=0)) | (areas(self.histogram) if self.graded else {})
         return {key: float(value) for key, value in scores.items()}
 
     def weighted_means(self, weights: NDArray[Any]) -> dict[str, Floats]:
-        """Means over the images, for (..., images) weights. An image counts only for the scores that it defines."""
+        """Means over the images, each of which counts only for the scores that it defines.
+
+        Args:
+            weights: (..., images).
+        """
         columns = {key: self.column(key) for key in self.keys}
         return {key: ratio(weights @ np.nan_to_num(x), weights @ np.isfinite(x)) for key, x in columns.items()}
+
+    def scores(self, reduction: str) -> dict[str, float]:
+        """The scores of the vessels and of the other structures.
+
+        Args:
+            reduction: ``pooled`` or ``mean``.
+        """
+        return (self.pooled() if reduction == "pooled" else self.mean()) | self.anatomy.scores(reduction)
 
     def mean(self) -> dict[str, float]:
         """The plain means over the images."""

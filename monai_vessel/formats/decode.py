@@ -89,7 +89,7 @@ def _tiff(path: Path, stream: IO[bytes]) -> NDArray[Any]:
         if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
             raise EOFError("it ends before its pixels do")
         is_deep = page.samplesperpixel > 1 and page.bitspersample > 8
-        # OpenCV scrambles separate planes and knows no two channels, and only tifffile reaches a page below another.
+        # OpenCV scrambles separate planes and knows no two channels, and only tifffile reads sub-pages.
         is_plain = page.planarconfig == tifffile.PLANARCONFIG.CONTIG and page.samplesperpixel > 2
         if page.is_subifd or (is_deep and not is_plain):
             return turn(channels_last(page.asarray()), page.tags.valueof("Orientation", 1))
@@ -170,8 +170,8 @@ def looks_like_picture(path: Path) -> bool:
         return True
     try:
         with _opened(path) as stream:
-            return _decoder(stream) is not _array  # beside photographs, an array is something else
-    except (PermissionError, FileNotFoundError):  # it may be one, and reading it will name the cause
+            return _decoder(stream) is not _array  # a NumPy file in a folder is not taken for a photograph
+    except (PermissionError, FileNotFoundError):  # it may be a picture, and reading it will report the cause
         return True
     except (VesselError, OSError, EOFError, zlib.error):
         return False

@@ -66,7 +66,9 @@ def dicom(path: Path, stream: IO[bytes]) -> NDArray[Any]:
         return np.asarray(pixel_data_handlers.apply_color_lut(pixels, dataset))
     if colours == "MONOCHROME1":
         return np.asarray(2**dataset.BitsStored - 1 - pixels)
-    if colours.startswith("YBR_FULL") and syntax not in _JPEG and pydicom.__version__[0] == "2":  # 3 returns RGB
+    if (
+        colours.startswith("YBR_FULL") and syntax not in _JPEG and pydicom.__version__[0] == "2"
+    ):  # pydicom 3 converts it
         return np.asarray(pixel_data_handlers.convert_color_space(pixels, colours, "RGB"))
     return pixels
 
@@ -77,7 +79,7 @@ def dicom_header(path: Path) -> Any:
         with path.open("rb") as file:
             is_dicom = re.match(SIGNATURE, file.read(132), re.DOTALL)
         return _dataset(path, stop_before_pixels=True) if is_dicom else None
-    except Exception:  # pydicom has many for bad bytes, and reading the pixels will name the cause
+    except Exception:  # pydicom raises many kinds. Reading the pixels will report the cause
         return None
 
 

@@ -62,13 +62,13 @@ def list_folder(folder: Path, skip: Collection[Path] = ()) -> Listing:
         if SET_ASIDE_MARK in names and Path(parent) != folder:
             folders.clear()
             continue
-        above = {path.resolve() for path in (Path(parent), *Path(parent).parents)}  # a link to one of these loops
+        above = {path.resolve() for path in (Path(parent), *Path(parent).parents)}  # a link to one of these would loop
         visible = (name for name in folders if not name.startswith((".", "__MACOSX")))
         folders[:] = [
             name for name in visible if Path(parent, name).resolve() not in above and Path(parent, name) not in skip
         ]
         for path in (Path(parent, name) for name in names if not name.startswith(".")):
-            is_special = os.path.exists(path) and not os.path.isfile(path)  # opening a pipe would never end
+            is_special = os.path.exists(path) and not os.path.isfile(path)  # opening a pipe would block
             (found.pictures if not is_special and looks_like_picture(path) else found.others).append(path)
     found.pictures.sort(key=lambda path: path.parts)
     return found

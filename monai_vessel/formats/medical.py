@@ -34,6 +34,7 @@ def _upright(pixels: NDArray[Any], steps: NDArray[Any], origin: NDArray[Any]) ->
 
 
 def nifti(path: Path, stream: IO[bytes]) -> NDArray[Any]:
+    """The pixels of a NIfTI file."""
     import nibabel
 
     kind = nibabel.Nifti2Image if stream.read(8)[4:] == b"n+2\0" else nibabel.Nifti1Image
@@ -70,8 +71,10 @@ def _itk_volume(path: Path, image_io: str) -> NDArray[Any]:
 
 
 def nrrd(path: Path, stream: IO[bytes]) -> NDArray[Any]:
+    """The pixels of a NRRD file."""
     return _itk_volume(path, "NrrdImageIO")
 
 
 def metaimage(path: Path, stream: IO[bytes]) -> NDArray[Any]:
+    """The pixels of a MetaImage file."""
     return _itk_volume(path, "MetaImageIO")

@@ -10,18 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from monai_vessel.formats.read import is_painted
 from monai_vessel.formats.write import read_comment
+from monai_vessel.structures import STRUCTURES, VESSEL
 
-ENDINGS = {
-    "mask": "_mask.png",
-    "fov": "_fov.png",
-    "probability": "_probability.png",
+KINDS = {name: "mask" if name == VESSEL else name for name in STRUCTURES}
+"""The kind of result that holds each structure."""
+ANATOMY_KINDS = tuple(name for name in STRUCTURES if name != VESSEL)
+"""The kinds of all structures but the vessels."""
+MASK_KINDS = ("mask", "fov", *ANATOMY_KINDS)
+"""The kinds that a person may paint on. The file is then the truth, and the other kinds follow it."""
+ENDINGS = {kind: f"_{kind}.png" for kind in (*MASK_KINDS, "probability")} | {
     "overlay": "_overlay.jpg",
     "seg": "_seg.dcm",
 }
 """Each kind of result, and how its file's name ends."""
-MASK_KINDS = ("mask", "fov")
-"""The kinds that a person may paint on. The file is then the truth, and the other kinds follow it."""
 
 
 class Stamp(NamedTuple):
@@ -68,9 +71,15 @@ def kind_of(name: str) -> tuple[str, str] | None:
 
 
 def is_result(path: Path, but: Collection[str] = ()) -> bool:
-    """Whether a file is a result, of any kind ``but`` some. One that has lost its stamp is known by those beside it."""
+    """Whether a file is a result, of any kind ``but`` some.
+
+    An editor may drop the stamp, so a file also counts if a stamped result lies beside it. A name such as
+    ``1_disc.png`` may as well be a photograph's, so that file must look like a mask too.
+    """
     if (named := kind_of(path.name)) is None or named[1] in but:
         return False
     if stamp_of(path):
         return True
-    return named[1] != "mask" and any(stamp_of(path.with_name(named[0] + end)) for end in ENDINGS.values())
+    base, kind = named
+    has_stamped_sibling = kind != "mask" and any(stamp_of(path.with_name(base + end)) for end in ENDINGS.values())
+    return has_stamped_sibling and (kind not in ANATOMY_KINDS or is_painted(path))

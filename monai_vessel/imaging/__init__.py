@@ -2,6 +2,6 @@
 
 from monai_vessel.imaging.fov import find_fov
 from monai_vessel.imaging.frame import Frame
-from monai_vessel.imaging.pipeline import Pipeline
+from monai_vessel.imaging.pipeline import Findings, Pipeline, Prepared
 
-__all__ = ["Frame", "Pipeline", "find_fov"]
+__all__ = ["Findings", "Frame", "Pipeline", "Prepared", "find_fov"]

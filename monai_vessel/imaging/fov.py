@@ -27,7 +27,10 @@ Points = NDArray[np.float64]
 
 
 def find_fov(photograph: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    """The FOV of a (rows, columns, 3) photograph, as a mask on its grid.
+    """The field of view (FOV) of a photograph, as a mask on its grid.
+
+    Args:
+        photograph: 8-bit RGB, (rows, columns, 3).
 
     Raises:
         VesselError: if the picture is blank, or shows more than one retina.
@@ -57,6 +60,11 @@ def outline_of(mask: NDArray[np.bool_]) -> Points:
     if not contours:
         raise NoRetinaError("the field of view is empty")
     return cv2.convexHull(np.concatenate(contours))[:, 0].astype(np.float64)
+
+
+def diameter_of(outline: Points) -> float:
+    """The diameter of the smallest circle around some points, and at least 1."""
+    return max(2 * float(cv2.minEnclosingCircle(outline.astype(np.float32))[1]), 1)
 
 
 def _outline(photograph: NDArray[np.uint8]) -> Points:
@@ -102,9 +110,9 @@ def _blank(small: NDArray[np.uint8]) -> NDArray[np.bool_]:
     colours, counts = np.unique(edge, axis=0, return_counts=True)
     for colour in colours[(counts > 0.1 * len(edge)) & (colours.max(axis=1) > 15)].astype(int):
         area = _reaching_edge(cv2.inRange(small, np.clip(colour - 3, 0, 255), np.clip(colour + 3, 0, 255)))
-        if cv2.inRange(small, colour, colour)[area].mean() > 0.6 * 255:  # a camera's noise never repeats so well
+        if cv2.inRange(small, colour, colour)[area].mean() > 0.6 * 255:  # sensor noise is never this uniform
             blank |= area
-    # Closing swallows the lettering on a bar; the extra pixel takes the blend between the area and the retina.
+    # Closing covers any text on a bar. One more pixel covers the blended edge between the area and the retina.
     closed = cv2.morphologyEx(blank.view(np.uint8), cv2.MORPH_CLOSE, _square(15))
     return cv2.dilate(closed, _square(3)).view(np.bool_)
 
@@ -134,7 +142,7 @@ def _is_surrounded(region: NDArray[np.uint8], small: NDArray[np.uint8], blank: N
     if not around.any():
         return True
     grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
-    # Flare lifts a surround, but then it fills a rectangle, around a region larger than any optic disc.
+    # A surround that flare has brightened fills a rectangle, around a region larger than any optic disc.
     recorded = (~blank).sum()
     width, height = cv2.boundingRect((~blank).view(np.uint8))[2:]
     may_have_flare = recorded > 0.95 * width * height and region.sum() > 0.2 * recorded
@@ -163,7 +171,7 @@ def _sharpest_region(small: NDArray[np.uint8], blank: NDArray[np.bool_]) -> NDAr
         contour = _largest((level > threshold) & ~blank)
         if contour is None:
             break
-        # A rim is convex and curved: a vessel's edge counts for nothing, and a straight side for little.
+        # A rim is convex and curved, so concave edges, such as a vessel's, get no weight, and straight ones little.
         hull = cv2.polylines(np.zeros(level.shape, np.uint8), [cv2.convexHull(contour)], True, 1, 3)
         x, y = contour.T
         if (hull[y, x] & sharp[y, x]).sum() > 0.12 * len(contour):

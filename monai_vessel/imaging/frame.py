@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.imaging.fov import Points, fill_outline, outline_of
+from monai_vessel.imaging.fov import Points, diameter_of, fill_outline, outline_of
 
 
 def resize(picture: NDArray[Any], shape: tuple[int, int], nearest: bool = False) -> NDArray[Any]:
@@ -19,28 +19,42 @@ def resize(picture: NDArray[Any], shape: tuple[int, int], nearest: bool = False)
 
 @dataclass(frozen=True)
 class Frame:
-    """A crop to the FOV followed by a rescale, and the way back."""
+    """A crop to the field of view (FOV) followed by a rescale, and the way back.
+
+    Args:
+        shape: rows and columns of the photograph.
+        box: top, left, rows and columns of the crop.
+        working_shape: rows and columns after the rescale.
+        outline: the FOV's convex hull, as (x, y) on the photograph.
+    """
 
     shape: tuple[int, int]
-    """Rows and columns of the photograph."""
     box: tuple[int, int, int, int]
-    """Top, left, rows and columns of the crop."""
     working_shape: tuple[int, int]
     outline: Points
-    """The FOV's convex hull, as (x, y) on the photograph."""
 
     @classmethod
     def around(cls, fov: NDArray[np.bool_], diameter: int) -> "Frame":
         """The frame in which the smallest circle around the centres of ``fov``'s pixels is ``diameter`` pixels across.
 
         That is the camera's own circle even where the picture cuts it, and the diagonal of a picture without a border.
+
+        Args:
+            fov: a (rows, columns) mask.
+            diameter: in pixels of the working grid.
         """
         return cls.of_outline(outline_of(fov), (fov.shape[0], fov.shape[1]), diameter)
 
     @classmethod
     def of_outline(cls, outline: Points, shape: tuple[int, int], diameter: int) -> "Frame":
-        """:meth:`around` for a FOV's convex hull, on a photograph of ``shape``."""
-        scale = diameter / max(2 * cv2.minEnclosingCircle(outline.astype(np.float32))[1], 1)
+        """:meth:`around`, for a FOV that is given as its outline.
+
+        Args:
+            outline: the FOV's convex hull, as (x, y) points.
+            shape: rows and columns of the photograph.
+            diameter: in pixels of the working grid.
+        """
+        scale = diameter / diameter_of(outline)
         left, top, columns, rows = cv2.boundingRect(outline.astype(np.int32))
         working_shape = max(round(rows * scale), 1), max(round(columns * scale), 1)
         return cls(shape, (top, left, rows, columns), working_shape, outline)
@@ -56,14 +70,24 @@ class Frame:
         return fill_outline(self.outline, self.shape)
 
     def apply(self, picture: NDArray[Any], nearest: bool = False) -> NDArray[Any]:
-        """From the photograph's grid to the working grid. A mask becomes the share of each pixel that it covers."""
+        """Move a picture to the working grid. A mask becomes the share of each pixel that it covers.
+
+        Args:
+            picture: (rows, columns[, channels]) on the photograph's grid.
+            nearest: whether to take the nearest pixel instead of interpolating.
+        """
         crop = picture[self.window]
         if crop.dtype == np.bool_:
             return resize(crop.view(np.uint8) * np.uint8(255), self.working_shape).astype(np.float32) / 255
         return resize(crop, self.working_shape, nearest)
 
     def restore(self, picture: NDArray[Any], nearest: bool = False) -> NDArray[Any]:
-        """From the working grid to the photograph's, with zeros outside the FOV."""
+        """Move a picture back to the photograph's grid, with zeros outside the FOV.
+
+        Args:
+            picture: (rows, columns[, channels]) on the working grid.
+            nearest: whether to take the nearest pixel instead of interpolating.
+        """
         whole = np.zeros((*self.shape, *picture.shape[2:]), picture.dtype)
         inside = self.fov()[self.window].reshape(self.box[2:] + (1,) * (picture.ndim - 2))
         np.copyto(whole[self.window], resize(picture, self.box[2:], nearest), where=inside)

@@ -73,7 +73,7 @@ def local_contrast(photograph: NDArray[np.uint8], fov: NDArray[np.bool_], reach:
         nearest = cv2.distanceTransformWithLabels(unknown, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
         small = small[unknown == 0][nearest - 1]
     coarse = cv2.GaussianBlur(cv2.medianBlur(small, 9).astype(np.float32), (0, 0), 1.5)
-    floor = 0.08 * float(coarse.mean(axis=(0, 1)).max()) + 1  # or the noise in a dark channel would drown the rest
+    floor = 0.08 * float(coarse.mean(axis=(0, 1)).max()) + 1  # keeps the noise of a dark channel from dominating
     contrast = cv2.subtract(photograph, cv2.resize(coarse, (columns, rows)), dtype=cv2.CV_32F)
     contrast *= cv2.resize(1 / (coarse + floor), (columns, rows))
     typical = float(np.percentile(np.abs(contrast[::3, ::3, 1][fov[::3, ::3]]), 90)) if fov[::3, ::3].any() else 1.0

@@ -43,3 +43,11 @@ def turn(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
     pixels = pixels.swapaxes(0, 1) if orientation >= 5 else pixels
     flips = {2: (1,), 3: (0, 1), 4: (0,), 6: (1,), 7: (0, 1), 8: (0,)}.get(orientation, ())
     return np.ascontiguousarray(np.flip(pixels, flips))
+
+
+def row_major(pixels: NDArray[Any]) -> NDArray[Any]:
+    """The same (rows, columns[, channels]) array, stored row by row as OpenCV needs it. It is copied if need be."""
+    if pixels.flags.c_contiguous or pixels.itemsize > 1 or not pixels.T.flags.c_contiguous:
+        return np.ascontiguousarray(pixels)
+    planes = [transposed(plane) for plane in np.atleast_3d(pixels).T]
+    return cv2.merge([plane.view(np.uint8) for plane in planes]).view(pixels.dtype).reshape(pixels.shape)

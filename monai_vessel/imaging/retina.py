@@ -67,7 +67,7 @@ def can_be_retina(photograph: NDArray[np.uint8], mask: NDArray[np.bool_], frame:
     in_trees = parts[is_tree, cv2.CC_STAT_AREA].sum() / lines.sum()
     is_smooth = detail < _SMOOTH * (1 if has_rim else 1.3)  # in a crop, the vessels themselves are wide enough to count
     are_valleys = is_smooth or depth.sum() >= min(2.4 * detail, 0.42) * span.sum()
-    is_faint = has_rim or np.percentile(depth, 75) < 0.35  # unlike ink
+    is_faint = has_rim or np.percentile(depth, 75) < 0.35  # printed lines have more contrast
     return bool(are_valleys and is_faint and in_trees > (0.6 if detail < 0.18 else 0.85))
 
 

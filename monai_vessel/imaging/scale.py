@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.imaging.fov import Points
+from monai_vessel.imaging.fov import Points, diameter_of
 from monai_vessel.imaging.frame import Frame, resize
 
-_USUAL = 380.0  # px across an ordinary FOV at which a ridge filter of _SIGMA answers most
+_USUAL = 380.0  # px across an ordinary FOV at which a ridge filter of _SIGMA responds most
 _SIGMA = 1.2
 _SCALES = 2 ** (np.arange(-5, 7) / 2)
 _USUAL_ANGLES = (30, 55)  # degrees, which the models have learned at one scale
@@ -15,7 +15,7 @@ _ORDINARY = (0.6, 1.6)  # the estimates for ordinary photographs lie between the
 
 
 def is_round(outline: Points) -> bool:
-    """Whether a quarter of the smallest circle around a convex outline runs along it."""
+    """Whether a convex outline follows its smallest enclosing circle for at least a quarter of that circle."""
     centre, radius = cv2.minEnclosingCircle(outline.astype(np.float32))
     following = np.roll(outline, -1, axis=0)
     on_circle = np.hypot(*((outline + following) / 2 - centre).T) > 0.975 * radius
@@ -28,7 +28,9 @@ def _ridge_strength(brightness: NDArray[np.float32]) -> float:
     xx, yy, xy = (cv2.Sobel(smooth, cv2.CV_32F, *orders) for orders in ((2, 0), (0, 2), (1, 1)))
     mean, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
     slope = cv2.magnitude(cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1)) / 2
-    return float(np.percentile(mean + spread - np.abs(mean - spread) - slope, 99))  # a line: no spot, and no edge
+    return float(
+        np.percentile(mean + spread - np.abs(mean - spread) - slope, 99)
+    )  # high on lines, low on spots and edges
 
 
 def vessel_scale(photograph: NDArray[np.uint8], frame: Frame) -> float:
@@ -40,7 +42,7 @@ def vessel_scale(photograph: NDArray[np.uint8], frame: Frame) -> float:
     middle = photograph[
         top + rows // 6 : top + rows - rows // 6, left + columns // 6 : left + columns - columns // 6, 1
     ]
-    zooms = _SCALES * _USUAL / (2 * cv2.minEnclosingCircle(frame.outline.astype(np.float32))[1])
+    zooms = _SCALES * _USUAL / diameter_of(frame.outline)
     shapes = [(round(len(middle) * zoom), round(middle.shape[1] * zoom)) for zoom in zooms]
     strengths = [
         _ridge_strength(np.log(resize(middle, shape).astype(np.float32) + 10))
@@ -48,7 +50,7 @@ def vessel_scale(photograph: NDArray[np.uint8], frame: Frame) -> float:
         else 0.0
         for shape, zoom in zip(shapes, zooms, strict=True)
     ]
-    favoured = strengths * _SCALES**0.45  # or the macula and the shadows of large lesions pass for wide vessels
+    favoured = strengths * _SCALES**0.45  # so that the macula and large lesions do not count as wide vessels
     if favoured.max() <= 0:
         return 1.0
     weights = np.clip(favoured / favoured.max() - 0.85, 0, None)  # the peak is broad

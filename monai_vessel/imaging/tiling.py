@@ -6,6 +6,8 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = ["predict_tiled"]
+
 Predictor = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 """From (batch, channels, tile, tile) inputs to (batch, outputs, tile, tile) logits."""
 
@@ -24,7 +26,11 @@ def _starts(length: int, tile: int, overlap: float) -> list[int]:
 
 
 def _margins(side: int, tile: int) -> tuple[int, int]:
-    """The FOV's rim passes for a vessel in a tile that shows nothing beyond it. What fits one tile gets just one."""
+    """The zeros to add before and after one axis.
+
+    Without them, a network takes the FOV's rim at the edge of a tile for a vessel. A picture that fits in one tile is
+    padded to exactly one.
+    """
     margin = min(tile // 5, 16)
     before = margin if side > tile else min(margin, (tile - side) // 2)
     return before, margin if side > tile else tile - side - before
@@ -43,9 +49,17 @@ def with_flips(predict: Predictor) -> Predictor:
 def predict_tiled(
     picture: NDArray[np.float32], predict: Predictor, tile: int, overlap: float, batch_size: int = 16
 ) -> NDArray[np.float32]:
-    """Logits for a (channels, height, width) picture, blended so that each tile counts most at its centre.
+    """Run a network over a picture in tiles, and blend their logits so that each tile counts most at its centre.
 
-    Tiles that are zero, but for a rim that others cover, lie outside the field of view, and are not computed.
+    A tile that is zero lies outside the field of view, and is not computed. Neither is one that is zero but for a rim
+    which its neighbours cover.
+
+    Args:
+        picture: (channels, height, width).
+        predict: from (batch, channels, tile, tile) inputs to (batch, outputs, tile, tile) logits.
+        tile: a tile's side, in pixels.
+        overlap: the least share of that side which a neighbour covers too.
+        batch_size: tiles for each call of ``predict``.
     """
     height, width = picture.shape[1:]
     down, across = _margins(height, tile), _margins(width, tile)
@@ -54,7 +68,7 @@ def predict_tiled(
     if padded.shape[1:] == (tile, tile):
         return predict(padded[None])[0][inside]
     corners = product(*(_starts(length, tile, overlap) for length in padded.shape[1:]))
-    rim = min((tile - _stride(tile, overlap)) // 2, *down, *across)  # what lies there is deeper inside another tile
+    rim = min((tile - _stride(tile, overlap)) // 2, *down, *across)  # neighbours cover this rim better
     windows = [np.s_[:, top : top + tile, left : left + tile] for top, left in corners]
     needed = [window for window in windows if padded[window][:, rim : tile - rim, rim : tile - rim].any()]
     windows = needed or windows[:1]

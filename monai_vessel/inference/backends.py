@@ -13,7 +13,7 @@ from monai_vessel.imaging.tiling import Predictor
 from monai_vessel.inference.bundle import DIGEST_KEY, Bundle
 from monai_vessel.threads import usable_cores
 
-_SMALL_TILE = 128  # px; up to this size, a core for each tile beats all cores on one tile
+_SMALL_TILE = 128  # px; up to this size, one tile on each core is faster than all cores on one tile
 
 
 def _session(model: bytes, threads: int) -> Any:
@@ -30,7 +30,7 @@ def _onnx_session(bundle: Bundle, threads: int) -> Any:
     """A session on the bundle's own export or a cached one, if it matches the weights; else on a new one."""
     cached = platformdirs.user_cache_path("monai_vessel") / f"{bundle.digest}.onnx"
     for path in (bundle.weights.with_suffix(".onnx"), cached):
-        with suppress(Exception):  # missing or damaged: each is as good as stale
+        with suppress(Exception):  # a missing or damaged export is made again
             session = _session(path.read_bytes(), threads)
             if session.get_modelmeta().custom_metadata_map[DIGEST_KEY] == bundle.digest:
                 return session

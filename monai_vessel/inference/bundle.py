@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,11 +10,14 @@ from typing import TYPE_CHECKING, Any
 from monai_vessel import __version__
 from monai_vessel.errors import StrPath, VesselError
 from monai_vessel.imaging import Pipeline
+from monai_vessel.imaging.pipeline import DEFAULT_MODEL
+from monai_vessel.structures import VESSEL, implied_by
 
 if TYPE_CHECKING:
     from torch import nn
 
-DEFAULT_MODEL = "general"
+__all__ = ["pipeline_file"]
+
 DIGEST_KEY = "monai_vessel_digest"
 """Where an ONNX export keeps its :attr:`Bundle.digest`."""
 
@@ -26,7 +30,12 @@ def shipped_bundles() -> dict[str, Path]:
 
 
 def pipeline_file(bundle_root: str) -> Path:
-    """A config's ``pipeline.json``. MONAI Deploy leaves a shipped root as ``bundles/NAME``, wherever it runs."""
+    """The path of a bundle's ``pipeline.json``.
+
+    Args:
+        bundle_root: its config's root. MONAI Deploy leaves that of a shipped bundle as ``bundles/NAME`` wherever it
+            runs, so such a root is also looked up in the package.
+    """
     root = Path(bundle_root)
     if not root.is_dir() and root.parent == Path("bundles"):
         root = shipped_bundles().get(root.name, root)
@@ -76,3 +85,25 @@ class Bundle:
 
         network = ConfigParser(self.config("inference")).get_parsed_content("network_def")
         return load_weights(network, self.weights).eval()
+
+
+def structures_of(bundles: Iterable[Bundle]) -> tuple[str, ...]:
+    """What some bundles find between them."""
+    return implied_by(name for bundle in bundles for name in bundle.pipeline.outputs)
+
+
+def bundles_to_run(models: Iterable[StrPath]) -> list[Bundle]:
+    """The models in order, each after the bundle that gives its inputs. If none finds vessels, the default leads."""
+    ordered: list[Bundle] = []
+
+    def add(bundle: Bundle, waiting: frozenset[Path]) -> None:
+        needed, root = set(bundle.pipeline.inputs), bundle.root.resolve()
+        if needed - set(structures_of(ordered)) and root not in waiting:
+            add(Bundle(bundle.pipeline.input_model), waiting | {root})
+        if missing := needed - set(structures_of(ordered)):
+            raise VesselError(f"{bundle.name} takes '{min(missing)}' as an input. Name a model that finds it first.")
+        ordered.append(bundle)
+
+    for model in models:
+        add(Bundle(model), frozenset())
+    return ordered if VESSEL in structures_of(ordered) else [Bundle(DEFAULT_MODEL), *ordered]

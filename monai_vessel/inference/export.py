@@ -16,7 +16,7 @@ _ATTENTION = "aten::scaled_dot_product_attention"
 def _fused_attention(graph: Any, q: Any, k: Any, v: Any, *options: Any) -> Any:
     """Attention as ONNX Runtime's own operator, which works in cache-sized blocks and never holds the whole matrix."""
     scale = options[3].node()  # after the mask, the dropout and is_causal
-    factor = 0.0 if scale.mustBeNone() else float(scale.t("value"))  # 0 stands for the usual one
+    factor = 0.0 if scale.mustBeNone() else float(scale.t("value"))  # 0 means the default scale
 
     def as_batch(heads: Any) -> Any:
         first, tail = (graph.op("Constant", value_t=torch.tensor(values)) for values in ([-1], [2, 3]))
@@ -32,7 +32,7 @@ def export_onnx(bundle: Bundle) -> bytes:
     """The bundle's network for batches of tiles, marked with the digest of what it was made from."""
     file, network = io.BytesIO(), bundle.network()
     tiles = torch.zeros(1, bundle.pipeline.channels, bundle.pipeline.tile, bundle.pipeline.tile)
-    is_ours = type(network).__module__.startswith("monai_vessel.")  # others may attend with masks, which it ignores
+    is_ours = type(network).__module__.startswith("monai_vessel.")  # the fused operator ignores attention masks
     if is_ours:
         torch.onnx.register_custom_op_symbolic(_ATTENTION, _fused_attention, _OPSET)
     try:

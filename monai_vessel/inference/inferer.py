@@ -12,6 +12,8 @@ from monai_vessel.imaging import Pipeline
 from monai_vessel.imaging.tiling import Predictor
 from monai_vessel.networks.running import forward
 
+__all__ = ["TileInferer"]
+
 
 def torch_predictor(network: Any, device: torch.device) -> Predictor:
     """Run tiles through a network: in mixed precision on CUDA, and on a CPU in float32, as its export does."""
@@ -32,6 +34,9 @@ class TileInferer(Inferer):
 
     Tiles that are zero throughout, as :class:`~monai_vessel.transforms.PrepareFundus` leaves those outside the field
     of view, are skipped. No gradient passes.
+
+    Args:
+        pipeline: gives the tile's size, the overlap and the flips.
     """
 
     def __init__(self, pipeline: Pipeline | None = None) -> None:

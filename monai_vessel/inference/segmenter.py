@@ -1,6 +1,7 @@
 """Segment one photograph from Python."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -10,51 +11,106 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.errors import StrPath, named_errors
+from monai_vessel.errors import StrPath, VesselError, named_errors
 from monai_vessel.formats import dicom_kinds, read_photograph
 from monai_vessel.formats.read import as_photograph
-from monai_vessel.imaging import Frame
+from monai_vessel.imaging import Frame, find_fov
 from monai_vessel.imaging.overlay import draw_overlay
-from monai_vessel.imaging.pipeline import vessel_channel
+from monai_vessel.imaging.pipeline import DEFAULT_MODEL
+from monai_vessel.imaging.points import Point, centre_of
 from monai_vessel.imaging.retina import can_be_retina
-from monai_vessel.imaging.tiling import Predictor
 from monai_vessel.inference.backends import load_predictor
-from monai_vessel.inference.bundle import DEFAULT_MODEL, Bundle
+from monai_vessel.inference.bundle import Bundle, bundles_to_run, structures_of
+from monai_vessel.structures import STRUCTURES, VESSEL, VESSEL_CLASSES, Mask, with_vessels
 
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """A result. Every array is (rows, columns) on the grid of the photograph as a viewer shows it."""
+    """What a :class:`Segmenter` found. Every array is (rows, columns), on the photograph as a viewer shows it.
 
-    mask: NDArray[np.bool_]
-    probability: NDArray[np.float32]
-    fov: NDArray[np.bool_]
+    Args:
+        masks: the mask of each structure, by name. A point's mask is a dot.
+        probabilities: likewise, from 0 to 1.
+        fov: the field of view (FOV).
+        photograph: the photograph as it was read: 8-bit RGB.
+        frame: where the FOV lies, and the grid that the last network saw.
+        angle_of_view: in degrees, if it was given or a DICOM file stated it.
+    """
+
+    masks: dict[str, Mask]
+    probabilities: dict[str, NDArray[np.float32]]
+    fov: Mask
     photograph: NDArray[np.uint8]
-    """The photograph as it was read: 8-bit RGB."""
     frame: Frame
-    """Where the FOV lies, and the grid that the network saw."""
     angle_of_view: float | None = None
 
     @property
+    def mask(self) -> Mask:
+        """All the vessels."""
+        return self.masks[VESSEL]
+
+    @property
+    def probability(self) -> NDArray[np.float32]:
+        """The probability that a pixel is vessel."""
+        return self.probabilities[VESSEL]
+
+    @property
+    def points(self) -> dict[str, Point | None]:
+        """The (x, y) of each point, such as ``fovea``, or None if the photograph does not show it."""
+        return {name: centre_of(dot) for name, dot in self.masks.items() if STRUCTURES[name].shape == "point"}
+
+    @property
     def shows_retina(self) -> bool:
-        """False for a picture of something else, whose mask means nothing."""
+        """False for a picture of something else, whose masks mean nothing."""
         return can_be_retina(self.photograph, self.mask, self.frame)
 
     @property
     def overlay(self) -> NDArray[np.uint8]:
-        """The photograph with the mask and the FOV's outline drawn on it."""
-        return draw_overlay(self.photograph, self.mask, self.fov)
+        """The photograph with the masks and the FOV's outline drawn on it."""
+        return draw_overlay(self.photograph, self.masks, self.fov)
+
+
+def _thresholds_by_name(given: float | Mapping[str, float] | None, bundles: list[Bundle]) -> Mapping[str, float]:
+    outputs = dict.fromkeys(name for bundle in bundles for name in bundle.pipeline.outputs)
+    thresholds = dict(given) if isinstance(given, Mapping) else {} if given is None else {VESSEL: given}
+    if VESSEL in thresholds and VESSEL not in outputs:
+        thresholds = dict.fromkeys(VESSEL_CLASSES, thresholds.pop(VESSEL)) | thresholds
+    if unknown := thresholds.keys() - outputs.keys():
+        raise VesselError(f"There is a threshold for '{min(unknown)}', but the model finds only: {', '.join(outputs)}.")
+    return thresholds
+
+
+class _Stage:
+    """One bundle, with the options applied and its network loaded."""
+
+    def __init__(self, bundle: Bundle, device: str, thresholds: Mapping[str, float], **options: Any) -> None:
+        own = bundle.pipeline.thresholds
+        if changed := {name: value for name, value in thresholds.items() if name in own}:
+            options["threshold"] = own | changed if len(own) > 1 else changed.popitem()[1]
+        self.bundle = bundle
+        self.pipeline = replace(bundle.pipeline, **{key: value for key, value in options.items() if value is not None})
+        self.backend = load_predictor(bundle, device)
 
 
 class Segmenter:
-    """A trained bundle, ready to be called with photographs. Threads may share one.
+    """Trained bundles, ready to be called with photographs. Threads may share one.
+
+    A photograph is read, and its field of view found, once for all bundles. They run in order, and where two find
+    the same structure, the later one counts. The default model runs first if no other finds vessels.
 
     Args:
-        model: a shipped bundle's name, or a bundle's folder, such as one that training left.
+        model: a shipped bundle's name, a bundle's folder (such as one that training left), or a list of these.
         device: ``auto`` (CUDA if there is one that works), ``cpu``, ``mps``, or any other torch device.
-        threshold: replaces the threshold that the bundle chose on its validation photographs.
-        scale: how many times larger than usual the network sees a photograph: its angle of view over 45 degrees.
+        threshold: replaces what a bundle chose on its validation photographs: a number for the vessels, or numbers
+            by structure, such as ``{"disc": 0.4}``.
+        scale: how many times larger than usual a network sees a photograph: its angle of view over 45 degrees.
         flips: whether to average over four mirror images, which takes four times as long. None is the bundle's choice.
+
+    Attributes:
+        structures: the names of what it finds.
+        name: its bundles' names, joined by ``+``.
+        bundle: the last of its bundles.
+        pipeline: that bundle's :class:`~monai_vessel.imaging.Pipeline`, with the options applied.
 
     >>> from monai_vessel.data import sample_photograph
     >>> Segmenter()(sample_photograph()).mask.shape
@@ -63,22 +119,25 @@ class Segmenter:
 
     def __init__(
         self,
-        model: StrPath = DEFAULT_MODEL,
+        model: StrPath | Sequence[StrPath] = DEFAULT_MODEL,
         *,
         device: str = "auto",
-        threshold: float | None = None,
+        threshold: float | Mapping[str, float] | None = None,
         scale: float | None = None,
         flips: bool | None = None,
     ) -> None:
-        self.bundle = Bundle(model)
-        options: dict[str, Any] = {"threshold": threshold, "scale": scale, "flips": flips}
-        self.pipeline = replace(self.bundle.pipeline, **{k: value for k, value in options.items() if value is not None})
-        self._backend: tuple[Predictor, int] = load_predictor(self.bundle, str(device))
+        bundles = bundles_to_run([model] if isinstance(model, str | PathLike) else model)
+        thresholds = _thresholds_by_name(threshold, bundles)
+        self._stages = [_Stage(bundle, str(device), thresholds, scale=scale, flips=flips) for bundle in bundles]
+        self.structures = structures_of(bundles)
+        self.name = "+".join(bundle.name for bundle in bundles)
+        self.bundle, self.pipeline = bundles[-1], self._stages[-1].pipeline
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the model and the options, which changes whenever results would."""
-        return hashlib.sha256((self.bundle.digest + self.pipeline.to_json()).encode()).hexdigest()
+        """A hash of the models and the options, which changes whenever results would."""
+        recipe = "".join(stage.bundle.digest + stage.pipeline.to_json() for stage in self._stages)
+        return hashlib.sha256(recipe.encode()).hexdigest()
 
     def __call__(self, source: StrPath | NDArray[Any], angle_of_view: float | None = None) -> Segmentation:
         """Segment a photograph.
@@ -94,9 +153,14 @@ class Segmenter:
             with named_errors(source):
                 return self(read_photograph(source), angle_of_view or dicom_kinds.angle_of_view(Path(source)))
         photograph = as_photograph(np.asarray(source))
-        picture, _, frame = self.pipeline.prepare(photograph, angle_of_view)
-        logits = vessel_channel(self.pipeline.logits(np.atleast_3d(picture).T, *self._backend)).T
-        probability = frame.restore(np.ascontiguousarray(0.5 + 0.5 * np.tanh(logits / 2)))
+        fov = find_fov(photograph)
+        masks: dict[str, Mask] = {}
+        probabilities: dict[str, NDArray[np.float32]] = {}
+        for stage in self._stages:
+            picture, _, frame = stage.pipeline.prepare(photograph, angle_of_view, fov=fov, masks=with_vessels(masks))
+            found = stage.pipeline.decode(stage.pipeline.logits(np.atleast_3d(picture).T, *stage.backend), frame)
+            for name in stage.pipeline.outputs:
+                masks[name], probabilities[name] = found.masks[name], found.probabilities[name]
         return Segmentation(
-            probability >= self.pipeline.threshold, probability, frame.fov(), photograph, frame, angle_of_view
+            with_vessels(masks), with_vessels(probabilities), frame.fov(), photograph, frame, angle_of_view
         )

@@ -1,29 +1,37 @@
 """What a bundle's ``inference.json`` and ``evaluate.json`` need beyond MONAI's evaluator."""
 
 import logging
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from monai.config import KeysCollection
 from monai.transforms import MapTransform
+from numpy.typing import NDArray
 from torch import distributed
 
 from monai_vessel.data import for_scoring, gather_cases
-from monai_vessel.errors import UnreadableError, VesselError, listing, user_error
+from monai_vessel.errors import UnreadableError, VesselError, brief_errors, listing, user_error
 from monai_vessel.formats.files import existing_folder
-from monai_vessel.imaging.layout import transposed
-from monai_vessel.imaging.pipeline import vessel_channel
+from monai_vessel.formats.stamps import KINDS
+from monai_vessel.imaging.layout import row_major
+from monai_vessel.imaging.pipeline import channels_of
+from monai_vessel.inference.segmenter import Segmenter
 from monai_vessel.results.folder import ResultsFolder
 from monai_vessel.results.inputs import find_photographs
 from monai_vessel.results.locating import Surroundings
 from monai_vessel.results.matching import Plan, plan
 from monai_vessel.results.summary import Summary
 from monai_vessel.results.update import Model, Prediction, Request, failure, finish, update
+from monai_vessel.structures import VESSEL, Masks
 from monai_vessel.transforms.bridge import Item, source_of, to_array
+from monai_vessel.transforms.logits import FINDINGS
 from monai_vessel.transforms.restore import frame_of
+
+__all__ = ["SaveImageMaskd", "SkipUnreadable", "cases_to_score", "input_masks", "photographs_in"]
 
 log = logging.getLogger(__name__)
 _RECIPE = "inference.json"  # a config may be overridden in any way, so its masks are never taken to be current
@@ -73,11 +81,40 @@ def photographs_in(dataset_dir: str | None, output_dir: str) -> list[dict[str, s
     return _Photographs(existing_folder(dataset_dir), output_dir)
 
 
+_segmenter = lru_cache(maxsize=4)(Segmenter)
+
+
+def input_masks(model: str, photograph: NDArray[np.uint8], angle_of_view: float | None = None) -> Masks:
+    """Another bundle's masks of a photograph, for a network that takes them as inputs.
+
+    Args:
+        model: that bundle's name or folder. It is loaded once.
+        photograph: 8-bit RGB, (rows, columns, 3).
+        angle_of_view: in degrees, if it is known.
+    """
+    return _segmenter(model)(photograph, angle_of_view).masks
+
+
 def cases_to_score(
-    dataset_dir: str | None, data_list: str | None, split: str, part: str, data_set: str | None = None
-) -> list[dict[str, str]]:
-    """A data list of one part of some labelled photographs; under ``torchrun``, of this process's share of them."""
-    items = [case.as_item() for case in for_scoring(gather_cases(dataset_dir, data_list, data_set), split, part)]
+    dataset_dir: str | None,
+    data_list: str | None,
+    split: str,
+    part: str,
+    data_set: str | None = None,
+    structures: Sequence[str] = (VESSEL,),
+) -> list[dict[str, Any]]:
+    """A data list of one part of some labelled photographs. Under ``torchrun`` it is this process's share of them.
+
+    Args:
+        dataset_dir: a folder of labelled photographs.
+        data_list: a Decathlon-style list.
+        split: which paper's split public sets follow, or ``all``.
+        part: ``training``, ``validation`` or ``test``.
+        data_set: the public set that ``dataset_dir`` has to hold.
+        structures: what is to be scored.
+    """
+    cases = for_scoring(gather_cases(dataset_dir, data_list, data_set), split, part, structures)
+    items = [case.as_item() for case in cases]
     if not distributed.is_initialized():
         return items
     rank, ranks = distributed.get_rank(), distributed.get_world_size()
@@ -90,7 +127,7 @@ class SaveImageMaskd(MapTransform):
     """Write masks as ``segment`` does, for items from :func:`photographs_in`. Others, such as a host's, just pass.
 
     Args:
-        keys: the masks, on their photograph's grid.
+        keys: results of :class:`~monai_vessel.transforms.DecodeLogitsd`, or vessel masks on their photograph's grid.
         overwrite: whether to replace a corrected mask. It is set aside.
         bundle_root: its last part is the model's name in the table.
     """
@@ -103,16 +140,18 @@ class SaveImageMaskd(MapTransform):
     def _save(self, data: Item, key: Hashable) -> None:
         folder = ResultsFolder(data["output_dir"], tell=partial(log.info, "%s"))
 
-        def predict(path: Path) -> Prediction:
-            mask = transposed(vessel_channel(to_array(data[key]).T) > 0)  # in row order, it is written faster
-            return Prediction(mask, frame_of(data["image"]))
-
-        request = Request(Model(self.model, _RECIPE, predict), redo=True, overwrite=self.overwrite)
+        if found := data.get(FINDINGS.format(key)):
+            masks = found.masks
+        else:
+            masks = {VESSEL: row_major(channels_of(to_array(data[key]).T, (VESSEL,))[0].T > 0)}
+        model = Model(self.model, _RECIPE, tuple(masks), lambda path: Prediction(masks, frame_of(data["image"])))
+        request = Request(model, redo=True, overwrite=self.overwrite)
         if (record := folder.record(data["base"])) is None:
             raise VesselError("SaveImageMaskd needs its data loader to be wrapped in SkipUnreadable.")
         if not (record := update(folder, record, Path(source_of(data[key])), request)[0]).failure:
-            verb = "kept the corrected" if "mask" in record.corrections else "wrote"
-            log.info("%s %s", verb, folder.file(record.base, "mask"))
+            for kind in map(KINDS.__getitem__, masks):
+                verb = "kept the corrected" if kind in record.corrections else "wrote"
+                log.info("%s %s", verb, folder.file(record.base, kind))
 
     def __call__(self, data: Item) -> dict[Hashable, Any]:
         for key in self.key_iterator(data) if "base" in data else ():
@@ -150,6 +189,7 @@ class SkipUnreadable:
                         raise
                     self.failures.append(cause)
 
+    @brief_errors()
     def raise_failures(self) -> None:
         """Rewrite the results folder's table, if it has one, and name each photograph that failed."""
         failures = self.failures if self.photographs is None else self.photographs.finish(self.failures)

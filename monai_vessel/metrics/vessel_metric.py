@@ -12,16 +12,24 @@ from numpy.typing import NDArray
 from torch import distributed
 
 from monai_vessel.evaluation import Tally
-from monai_vessel.evaluation.tally import STRUCTURE, TITLES
+from monai_vessel.evaluation.tally import OF_SKELETONS, TITLES
+from monai_vessel.imaging.layout import row_major
+
+
+def planes_of(image: torch.Tensor, width_first: bool = False) -> list[NDArray[Any]]:
+    """The channels of a (C, ., .) tensor, each transposed to rows first if it is ``width_first``."""
+    if image.ndim != 3:
+        raise ValueError(f"Expected batches of shape (B, C, X, Y); an item has {tuple(image.shape)}.")
+    plain = image.detach().as_subclass(torch.Tensor).cpu()
+    array = (plain if plain.element_size() == 1 else plain.float()).numpy()
+    return [row_major(plane.T) if width_first else plane for plane in array]
 
 
 def plane_of(image: torch.Tensor, width_first: bool = False) -> NDArray[Any]:
-    """The vessel channel of a (C, ., .) tensor, transposed to rows first if it is ``width_first``."""
+    """The vessels' channel of :func:`planes_of`: the only one, or the second of two."""
     if image.ndim != 3 or len(image) > 2:
         raise ValueError(f"Expected batches of shape (B, 1, X, Y) or (B, 2, X, Y); an item has {tuple(image.shape)}.")
-    plane = image.detach().as_subclass(torch.Tensor)[-1].cpu()
-    array = (plane if plane.dtype in (torch.bool, torch.uint8) else plane.float()).numpy()
-    return array.T if width_first else array
+    return planes_of(image[-1:], width_first)[0]
 
 
 class VesselMetric(Metric):
@@ -55,7 +63,7 @@ class VesselMetric(Metric):
 
     def reset(self) -> None:
         """Forget every image."""
-        self._tally = Tally(self.threshold, structure=not set(self.names).isdisjoint(STRUCTURE))
+        self.own_tally = Tally(self.threshold, skeletons=not set(self.names).isdisjoint(OF_SKELETONS))
 
     def __call__(
         self, y_pred: TensorOrList, y: TensorOrList, fov: TensorOrList | None = None, ids: Sequence[str] | None = None
@@ -70,17 +78,17 @@ class VesselMetric(Metric):
         """
         if len(y_pred) != len(y):
             raise ValueError(f"There are {len(y_pred)} predictions and {len(y)} labels.")
-        first = len(self._tally.rows)
+        first = len(self.own_tally.rows)
         rank = distributed.get_rank() if distributed.is_initialized() else 0
         for prediction, label, inside, name in zip(y_pred, y, repeat(None) if fov is None else fov, ids or repeat("")):  # noqa: B905
             values = plane_of(prediction, self.width_first)
-            self._tally.add(
+            self.own_tally.add(
                 values.astype(np.float32) if values.dtype == np.uint8 and values.max() <= 1 else values,
                 plane_of(label, self.width_first) >= 0.5,
                 None if inside is None else plane_of(inside, self.width_first) >= 0.5,
-                name or f"{rank}:{len(self._tally.rows)}",
+                name or f"{rank}:{len(self.own_tally.rows)}",
             )
-        return self._table(self._tally, first)
+        return self._table(self.own_tally, first)
 
     def _table(self, tally: Tally, first: int = 0) -> torch.Tensor:
         keys = tally.keys
@@ -90,9 +98,9 @@ class VesselMetric(Metric):
     def tally(self) -> Tally:
         """The images of every rank."""
         if not distributed.is_initialized():
-            return self._tally
+            return self.own_tally
         tallies: list[Any] = [None] * distributed.get_world_size()
-        distributed.all_gather_object(tallies, self._tally)
+        distributed.all_gather_object(tallies, self.own_tally)
         for other in tallies[1:]:
             tallies[0].merge(other)
         return tallies[0]
@@ -102,14 +110,19 @@ class VesselMetric(Metric):
         return self._table(self.tally())
 
     def aggregate(self, reduction: str = "pooled") -> dict[str, float]:
-        """The scores by key: ``mean`` over images, or ``pooled`` over pixels. Structure scores are always means."""
-        return self.reduce(self.tally(), reduction)
+        """The scores of every rank's images, by key.
 
-    def reduce(self, tally: Tally, reduction: str) -> dict[str, float]:
-        """:meth:`aggregate` for a tally that is gathered already."""
-        if reduction not in ("pooled", "mean"):
-            raise ValueError(f"reduction must be 'pooled' or 'mean', not {reduction!r}.")
-        if not tally.rows:
-            raise ValueError("There is nothing to aggregate: call the metric with a batch first.")
-        scores = tally.mean() | (tally.pooled() if reduction == "pooled" else {})
-        return {name: scores[name] for name in self.names if name in scores}
+        Args:
+            reduction: ``mean`` over images, or ``pooled`` over pixels. The scores of skeletons are always means.
+        """
+        return reduced(self.tally(), self.names, reduction)
+
+
+def reduced(tally: Tally, names: Sequence[str], reduction: str) -> dict[str, float]:
+    """:meth:`VesselMetric.aggregate` for a tally that is gathered already, with any further structures' scores."""
+    if reduction not in ("pooled", "mean"):
+        raise ValueError(f"reduction must be 'pooled' or 'mean', not {reduction!r}.")
+    if not (tally.rows or tally.anatomy.images):
+        raise ValueError("There is nothing to aggregate: call the metric with a batch first.")
+    scores = tally.mean() | (tally.pooled() if reduction == "pooled" else {})
+    return {name: scores[name] for name in names if name in scores} | tally.anatomy.scores(reduction)

@@ -56,7 +56,7 @@ class Lines:
         padded = self.counts + 2 * reach
         line = np.repeat(np.arange(len(padded)), padded)
         index = np.arange(len(line)) - (np.cumsum(padded) - padded)[line] - reach
-        # Beyond its ends, a line goes on as its own image through the end point, again and again.
+        # Each line is extended past its ends by repeated point reflection.
         span, first = (self.counts - 1)[line], self.first[line]
         laps, rest = np.divmod(index + span, 2 * span)
         offsets = np.sign(rest - span) * (self.points[first + np.abs(rest - span)] - self.points[first])
@@ -98,7 +98,7 @@ def centre_lines(graph: VesselGraph) -> tuple[Lines, Floats]:
 
     normals = 1j * lines.tangents()
     left, right = (_to_wall(mask, lines.points, side * normals * (1.6 * radius + 2)) for side in (1, -1))
-    clearance = ~is_tip * 1.5 * radii[np.array([raw.first, raw.last])]  # within a junction, there are no two walls
+    clearance = ~is_tip * 1.5 * radii[np.array([raw.first, raw.last])]  # a junction has no width to measure
     is_clear = np.isfinite(left + right) & (lines.along >= clearance[0][lines.line])
     is_clear &= lines.lengths[lines.line] - lines.along >= clearance[1][lines.line] - 1e-6
     clear_points = lines.total(is_clear)

@@ -32,6 +32,8 @@ class Chain:
 
 
 class VesselGraph(NamedTuple):
+    """A mask's skeleton, as chains of pixels between junctions and ends."""
+
     mask: NDArray[np.uint8]
     """The mask, without pinholes and small breaks."""
     points: NDArray[np.complex128]
@@ -155,7 +157,9 @@ def _pruned(chains: list[Chain], points: list[complex], radii: list[float]) -> l
             tip = chain.starting_at(node).nodes[1]
             if len(ending[tip]) == 1 and (reach := abs(points[tip] - points[node])) < 1.5 * radii[node] + 1.5:
                 reaches[chain] = reach
-        spurs |= set(sorted(reaches, key=reaches.__getitem__)[: len(meeting) - 1])  # a star keeps one ray
+        spurs |= set(
+            sorted(reaches, key=reaches.__getitem__)[: len(meeting) - 1]
+        )  # if all are spurs, the longest stays
     return _joined([chain for chain in chains if chain not in spurs])
 
 

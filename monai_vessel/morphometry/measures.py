@@ -1,4 +1,4 @@
-"""The measurements of one mask. The manual gives each formula and its source."""
+"""The measurements of a vessel mask."""
 
 import math
 from collections import defaultdict
@@ -9,34 +9,69 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monai_vessel.errors import VesselError, listing
-from monai_vessel.imaging.fov import outline_of
+from monai_vessel.imaging.fov import diameter_of, outline_of
 from monai_vessel.imaging.scale import is_round
 from monai_vessel.morphometry.centre_lines import Floats, Lines, centre_lines
+from monai_vessel.morphometry.columns import LENGTH, Quantity, columns_of
 from monai_vessel.morphometry.fractal import fractal_dimension
 from monai_vessel.morphometry.graph import GAP, VesselGraph, check_complexity, vessel_graph
 
-_LOOP = 3.5  # arc over chord grows without bound as a segment closes, and one such would swamp the mean
+_LOOP = 3.5  # arc over chord grows without bound as a segment closes, so one loop would dominate the mean
 _WIDTHS_MM = (0.005, 0.3)  # the mean over a retina is about 0.1 mm in people, and 0.02 in mice
 _WIDEST_FOV_MM = 70
 _PERCENTILES = (10, 50, 90)
-_LENGTHS = ("length", "mean_width", *(f"width_p{share}" for share in _PERCENTILES))
-COLUMNS = tuple(
-    dict.fromkeys(
-        [
-            *(
-                "density",
-                "length_px",
-                "mean_width_px",
-                "tortuosity",
-                "branch_points",
-                "end_points",
-                "fractal_dimension",
-            ),
-            *("branching_angle_deg", "components", "density_region", "fov_diameter_px", "mm_per_px"),
-            *(f"{name}_{unit}" for unit in ("px", "fov", "mm") for name in (*_LENGTHS, "curvature_rad_per")),
-        ]
-    )
-)
+QUANTITIES = [
+    Quantity(
+        "density", "vessel pixels / pixels of the FOV", (), "PVBM's area, as a share", "Density, share of the FOV"
+    ),
+    Quantity(
+        "length", "Σ Lᵢ, the lengths of the centre lines", LENGTH, "PVBM's length", "Total length, in FOV diameters"
+    ),
+    Quantity(
+        "mean_width",
+        "Σ Lᵢ wᵢ / Σ Lᵢ, where w is the distance from wall to wall, across the centre line and clear of junctions",
+        LENGTH,
+        "ours",
+        "Mean width, in FOV diameters",
+    ),
+    Quantity(
+        "tortuosity",
+        f"Σ Lᵢ (Lᵢ / chordᵢ) / Σ Lᵢ; 1 is straight. Loops, with a ratio above {_LOOP}, are left out",
+        source="Hart's arc over chord",
+        plot="Tortuosity, arc over chord",
+    ),
+    Quantity("branch_points", "nodes with three or more segments. A crossing is one", (), "PVBM", "Branch points"),
+    Quantity("end_points", "nodes with one segment", source="PVBM"),
+    Quantity(
+        "fractal_dimension",
+        "the slope of log(occupied boxes) over log(boxes a side), for 4 to 256 boxes across the vessels",
+        source="box counting",
+        plot="Fractal dimension",
+    ),
+    Quantity(
+        "branching_angle",
+        "the mean, over forks of three segments, of the smallest angle between two of them",
+        ("deg",),
+        "ours",
+        "Branching angle, degrees",
+    ),
+    Quantity("components", "8-connected parts of the mask"),
+    Quantity("density_region", "what `density` is a share of: `fov` or `whole image`"),
+    Quantity("fov_diameter", "of the smallest circle around the FOV, if the FOV is round", ("px",)),
+    Quantity("mm_per_px", "the scale of the `_mm` columns"),
+    *(
+        Quantity(f"width_p{share}", f"the {share}th percentile of w along all centre lines", LENGTH, "ours")
+        for share in _PERCENTILES
+    ),
+    Quantity(
+        "curvature_rad_per",
+        "Σ ∫ abs(κ) ds / Σ Lᵢ, after smoothing over 8 pixels or 1.5 mean widths, whichever is more",
+        LENGTH,
+        "Hart's total curvature over length",
+    ),
+]
+COLUMNS = columns_of(QUANTITIES)
+_IN_ALL_UNITS = {quantity.name for quantity in QUANTITIES if quantity.units == LENGTH}
 SEGMENT_COLUMNS = (
     *("length_px", "mean_width_px", "tortuosity", "curvature_rad_per_px", "chord_px"),
     *("start_x_px", "start_y_px", "end_x_px", "end_y_px"),
@@ -45,11 +80,15 @@ SEGMENT_COLUMNS = (
 
 
 class Measurements(NamedTuple):
-    """Values by column name. What is undefined, or needs a FOV or a spacing that was not given, is NaN."""
+    """Values by column name. What is undefined, or needs a FOV or a spacing that was not given, is NaN.
+
+    Args:
+        summary: the values of the whole mask.
+        segments: a value for each stretch of vessel between junctions and ends.
+    """
 
     summary: dict[str, Any]
     segments: dict[str, Floats]
-    """A value for each stretch of vessel between junctions and ends."""
 
 
 def _in_units(in_pixels: dict[str, Any], per_pixel: dict[str, float]) -> dict[str, Any]:
@@ -58,7 +97,7 @@ def _in_units(in_pixels: dict[str, Any], per_pixel: dict[str, float]) -> dict[st
         name.removesuffix("px") + unit: value / factor if name.endswith("per_px") else value * factor
         for unit, factor in per_pixel.items()
         for name, value in in_pixels.items()
-        if name.removesuffix("_px") in (*_LENGTHS, "curvature_rad_per")
+        if name.removesuffix("_px") in _IN_ALL_UNITS
     }
 
 
@@ -159,7 +198,7 @@ def measure(mask: NDArray[Any], fov: NDArray[Any] | None = None, mm_per_px: floa
         inside = np.asarray(fov) > 0
         vessels, area = vessels & inside, int(np.count_nonzero(inside))
         if is_round(outline := outline_of(inside)):
-            diameter = max(2 * cv2.minEnclosingCircle(outline.astype(np.float32))[1], 1)
+            diameter = diameter_of(outline)
     summary: dict[str, Any] = dict.fromkeys(COLUMNS, math.nan)
     summary |= {"length_px": 0.0, "branch_points": 0, "end_points": 0, "components": 0}
     summary |= {"density": np.count_nonzero(vessels) / area, "density_region": "whole image" if fov is None else "fov"}

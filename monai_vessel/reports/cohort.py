@@ -15,18 +15,15 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from monai_vessel.formats.files import atomic, write_text
+from monai_vessel.morphometry import anatomy, measures
 
 PER_PAGE = 100
 MARK = b'<meta name="generator" content="monai_vessel cohort report">'
 _ORDER = ("failed", "no retina", "flagged", "ok")
 _PLOTTED = {
-    "density": "Density, share of the FOV",
-    "length_fov": "Total length, in FOV diameters",
-    "mean_width_fov": "Mean width, in FOV diameters",
-    "tortuosity": "Tortuosity, arc over chord",
-    "branch_points": "Branch points",
-    "branching_angle_deg": "Branching angle, degrees",
-    "fractal_dimension": "Fractal dimension",
+    f"{each.name}_fov" if "fov" in each.units else each.columns[0]: each.plot
+    for each in (*measures.QUANTITIES, *anatomy.QUANTITIES)
+    if each.plot
 }
 _THUMBNAIL = 400  # px
 

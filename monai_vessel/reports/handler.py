@@ -12,11 +12,19 @@ from monai_vessel.evaluation.summary import Scored
 from monai_vessel.metrics import VesselScores
 from monai_vessel.reports.scores import as_text, csv_output, json_output, write_csv, write_json
 
+__all__ = ["ScoreReport"]
+
 log = logging.getLogger(__name__)
 
 
 class ScoreReport:
-    """Log the table of ``monai-vessel evaluate``; given a folder, also write ``scores.json`` and ``scores.csv``."""
+    """Log the table of ``monai-vessel evaluate``, and optionally write ``scores.json`` and ``scores.csv``.
+
+    Args:
+        scores: the evaluator's metric.
+        protocol: lines that say what was scored against what.
+        output_dir: where to write the files. None writes none.
+    """
 
     def __init__(self, scores: VesselScores, protocol: dict[str, str], output_dir: str | None = None) -> None:
         self.scores = scores
@@ -38,7 +46,7 @@ class ScoreReport:
         if getattr(engine.state, "rank", 0):
             return
         tally = self.scores.tally
-        protocol = self.protocol | {"vessel": f"probability >= {tally.threshold:g}"}
+        protocol = self.protocol | {name: f"probability >= {value:g}" for name, value in self.scores.thresholds.items()}
         summary = Scored(tally, Bootstrap(len(tally.rows))).summary(protocol)
         log.info("%s", as_text(summary))
         if self.folder:

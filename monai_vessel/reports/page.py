@@ -10,11 +10,11 @@ import numpy as np
 from monai_vessel.evaluation.folder import FolderEvaluation, Pictures
 from monai_vessel.evaluation.pixels import Floats, curves
 from monai_vessel.evaluation.summary import Summary
-from monai_vessel.evaluation.tally import TITLES
 from monai_vessel.formats.files import write_text
 from monai_vessel.imaging.frame import resize
 from monai_vessel.reports.replacing import Output
-from monai_vessel.reports.scores import notes, number, score_rows
+from monai_vessel.reports.scores import ALL_TITLES, notes, number, score_rows
+from monai_vessel.structures import VESSEL
 
 MOST_MAPS = 100
 _MAP_SIDE = 900
@@ -29,8 +29,8 @@ COLOURS = {
 
 
 def error_map(pictures: Pictures) -> str:
-    """Each pixel in the colour of its outcome, as a base64 PNG."""
-    outcome = pictures.mask + 2 * pictures.label.astype(np.uint8)
+    """The vessels' pixels in the colours of their outcomes, as a base64 PNG."""
+    outcome = pictures.masks[VESSEL] + 2 * (pictures.truths[VESSEL] > 0).astype(np.uint8)
     if pictures.fov is not None:
         outcome[~pictures.fov] = 4
     scale = min(_MAP_SIDE / max(outcome.shape), 1)
@@ -53,7 +53,8 @@ def page_output(path: Path) -> Output:
 
 def write_page(path: Path, evaluation: FolderEvaluation, summary: Summary) -> None:
     """The protocol, the scores, the curves, each image's scores and the error maps, lowest F1 first."""
-    images = sorted(summary["images"], key=lambda image: image["f1"])
+    with_vessels = set(evaluation.scored.tally.names)
+    images = sorted(summary["images"], key=lambda image: image["f1"] if image["name"] in with_vessels else 2)
     plots = []
     if evaluation.scored.tally.graded:
         false_positive_rate, recall, precision = curves(evaluation.scored.tally.histogram)
@@ -65,11 +66,13 @@ def write_page(path: Path, evaluation: FolderEvaluation, summary: Summary) -> No
     page = environment.get_template("page.html").render(
         summary=summary,
         images=images,
-        maps=[(image, error_map(evaluation.read(image["name"]))) for image in images[:MOST_MAPS]],
+        maps=[
+            (image, error_map(evaluation.read(image["name"]))) for image in images[: min(len(with_vessels), MOST_MAPS)]
+        ],
         plots=plots,
         notes=notes(summary),
         colours=COLOURS,
-        titles=TITLES,
+        titles=ALL_TITLES,
         score_rows=score_rows,
         number=number,
     )

@@ -1,6 +1,5 @@
 """Replace a table or a report without losing anyone's work."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from monai_vessel.errors import VesselError
-from monai_vessel.formats.files import SET_ASIDE_MARK, atomic, write_text
+from monai_vessel.formats.files import SET_ASIDE_MARK, atomic, content_hash, write_text
 
 SET_ASIDE = "set_aside"
 
@@ -23,10 +22,6 @@ def set_aside(path: Path, root: Path) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     (root / SET_ASIDE / SET_ASIDE_MARK).touch()
     return path.rename(target)
-
-
-def _hash(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -52,7 +47,7 @@ class Output:
     def _writer(self) -> str | None:
         """The command that wrote the table exactly as it is now."""
         words = self._hashes.read_text("ascii").split() if self._hashes.exists() else []
-        return words[0] if words and _hash(self.path) in words else None
+        return words[0] if words and content_hash(self.path) in words else None
 
     def is_ours(self) -> bool:
         """Whether the file exists, and this command wrote it. It may have been edited since."""
@@ -80,5 +75,5 @@ class Output:
             yield temporary
             self.keep_edits(tell)
             if self.is_table:  # with the old hash too, in case of a kill before the file is in place
-                earlier = [_hash(self.path)] if self.path.is_file() else []
-                write_text(self._hashes, " ".join([self.command, _hash(temporary), *earlier]))
+                earlier = [content_hash(self.path)] if self.path.is_file() else []
+                write_text(self._hashes, " ".join([self.command, content_hash(temporary), *earlier]))

@@ -6,15 +6,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from monai_vessel.evaluation.anatomy import ANATOMY_TITLES
 from monai_vessel.evaluation.summary import Summary
 from monai_vessel.evaluation.tally import TITLES
 from monai_vessel.formats.files import write_text
 from monai_vessel.reports.replacing import Output
 from monai_vessel.reports.table import write_table
 
+ALL_TITLES = TITLES | ANATOMY_TITLES
+
 
 def number(value: float, key: str = "", signed: bool = False) -> str:
-    return "n/a" if math.isnan(value) else format(value, f"{'+' * signed}.{1 if key == 'component_error' else 4}f")
+    """A score as it is printed: a count or a distance with one decimal, and a fraction with four."""
+    decimals = 1 if key == "component_error" or key.endswith("_px") else 4
+    return "n/a" if math.isnan(value) else format(value, f"{'+' * signed}.{decimals}f")
 
 
 def score_rows(scores: Summary, signed: bool = False) -> list[list[str]]:
@@ -28,17 +33,22 @@ def score_rows(scores: Summary, signed: bool = False) -> list[list[str]]:
         return number(scores[kind][key], key, signed) + ends
 
     return [["", "pooled", "mean over images"]] + [
-        [TITLES[key], cell("pooled", key), cell("mean", key)] for key in scores["mean"]
+        [ALL_TITLES[key], cell("pooled", key), cell("mean", key)] for key in scores["mean"]
     ]
 
 
 def notes(summary: Summary) -> list[str]:
     """What a reader should know beside the table."""
+    found = []
     if oracle := summary.get("oracle"):
-        return [
+        found += [
             f"Tuned on these labels, the threshold {oracle['threshold']:g} gives a pooled F1 of {oracle['f1']:.4f}."
         ]
-    return ["The predictions are binary, so there is no AUC."]
+    elif "f1" in summary["mean"]:
+        found += ["The predictions are binary, so there is no AUC."]
+    if any(key.endswith("_presence") and value < 1 for key, value in summary["mean"].items()):
+        found += ["A point's distance leaves out the images in which only one side has it. Presence counts those."]
+    return found
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:
@@ -47,6 +57,7 @@ def _aligned(rows: list[list[str]]) -> list[str]:
 
 
 def as_text(summary: Summary) -> str:
+    """The protocol, the table of scores and any comparison, for a terminal."""
     lines = _aligned([[f"{key}:", str(value)] for key, value in summary["protocol"].items()])
     lines += ["", *_aligned(score_rows(summary)), "", *notes(summary)]
     if comparison := summary.get("comparison"):
@@ -81,5 +92,6 @@ def write_json(path: Path, summary: Summary) -> None:
 def write_csv(path: Path, summary: Summary, tell: Callable[[str], Any]) -> None:
     """A row for each image. ``tell`` is given the message if an edited table is set aside."""
     rows = (image | {"region": summary["protocol"]["region"]} for image in summary["images"])
+    scores = summary["mean"] if "f1" in summary["mean"] else TITLES | summary["mean"]  # the vessels' are always there
     with csv_output(path).replacing(tell) as temporary:
-        write_table(temporary, ["name", *summary["mean"], "region"], rows)
+        write_table(temporary, ["name", *scores, "region"], rows)

@@ -9,16 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monai_vessel.errors import UnreadableError, VesselError
-from monai_vessel.formats import read_label, read_mask
+from monai_vessel.formats import read_mask
 from monai_vessel.formats.files import content_hash
-from monai_vessel.formats.stamps import ENDINGS, MASK_KINDS, Stamp, checksum_of, stamp_of
+from monai_vessel.formats.labels import read_structure
+from monai_vessel.formats.read import is_painted
+from monai_vessel.formats.stamps import ANATOMY_KINDS, ENDINGS, KINDS, MASK_KINDS, Stamp, checksum_of, stamp_of
 from monai_vessel.results.folder import ResultsFolder
 from monai_vessel.results.record import File, Record, signature_of
 from monai_vessel.results.summary import Summary
+from monai_vessel.structures import Masks
+
+_STRUCTURE_OF = {kind: name for name, kind in KINDS.items()}
 
 
 class Files:
-    """Keeps ``record.files`` true to the disk. The caller holds the record's lock, and saves it.
+    """Keeps ``record.files`` in step with the files on disk. The caller holds the record's lock, and saves it.
 
     Args:
         folder: the results.
@@ -36,9 +41,9 @@ class Files:
     def mask(self, kind: str) -> NDArray[np.bool_]:
         """The pixels of one of ``MASK_KINDS``, as they are on disk."""
         if kind not in self._masks:
-            is_painted_vessels = kind == "mask" and self.record.files[kind].is_corrected
+            name = _STRUCTURE_OF.get(kind) if self.record.files[kind].is_corrected else None
             try:
-                self._masks[kind] = (read_label if is_painted_vessels else read_mask)(self.path(kind))
+                self._masks[kind] = read_structure(self.path(kind), name) if name else read_mask(self.path(kind))
             except UnreadableError as error:
                 raise VesselError(f"{self.path(kind).name} cannot be used: {error.cause}") from error
         shape = list(self._masks[kind].shape)
@@ -46,6 +51,10 @@ class Files:
             sizes = ["{1} x {0}".format(*each) for each in (shape, self.record.shape)]
             raise VesselError(f"{self.path(kind).name} is {sizes[0]} pixels, but the photograph is {sizes[1]}")
         return self._masks[kind]
+
+    def structures(self) -> Masks:
+        """The mask of each structure that is on disk."""
+        return {name: self.mask(kind) for name, kind in KINDS.items() if kind in self.record.files}
 
     def notice_changes(self) -> None:
         """Look again at each file that has been saved, added or deleted since the record was."""
@@ -58,6 +67,8 @@ class Files:
             stamp = stamp_of(self.path(kind))
             if stamp and stamp.photograph not in (None, self.record.content):
                 stamp = None  # another photograph's result, which someone has put here
+            if kind in ANATOMY_KINDS and not (kind in files or stamp or is_painted(self.path(kind))):
+                continue  # a photograph with a name such as 1_disc.png
             if kind in MASK_KINDS:
                 self._notice_mask(kind, stamp)
             elif stamp and (kind not in files or files[kind].digest != stamp.digest):
@@ -69,7 +80,7 @@ class Files:
         file = self.record.files.setdefault(kind, File())
         self._masks.pop(kind, None)
         file.found = None
-        with suppress(UnreadableError):  # using it will name the cause
+        with suppress(UnreadableError):  # the cause is reported when the mask is used
             file.found = checksum_of(read_mask(self.path(kind)))
         if stamp and stamp.photograph and stamp.checksum == file.found:
             file.written, file.digest = stamp.checksum, stamp.digest
@@ -87,7 +98,7 @@ class Files:
         """Take a result out of the folder, to be made again. It is set aside if a person has changed it."""
         if kind not in self.record.files:
             return
-        if kind == "mask":
+        if kind in _STRUCTURE_OF:
             Summary(self.folder).withdraw()
         if self.is_edited(kind):
             self.folder.set_aside(self.path(kind), reason)
@@ -95,7 +106,7 @@ class Files:
             self.path(kind).unlink()
         del self.record.files[kind]
         self._masks.pop(kind, None)
-        self.record.owed = sorted({*self.record.owed, kind} - {"mask"})
+        self.record.owed = sorted({*self.record.owed, kind} - _STRUCTURE_OF.keys())
 
     def discard_all(self) -> None:
         """Discard every result of a photograph that has been replaced."""

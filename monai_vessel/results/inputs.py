@@ -3,16 +3,14 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from monai_vessel.errors import StrPath, VesselError
-from monai_vessel.formats.decode import decode
 from monai_vessel.formats.dicom_kinds import DOCUMENT, objection_to_file
 from monai_vessel.formats.files import SET_ASIDE_MARK, list_folder, stem_of
-from monai_vessel.formats.levels import as_levels, has_few_levels
+from monai_vessel.formats.read import is_painted
 from monai_vessel.formats.stamps import MASK_KINDS, is_result, kind_of
 from monai_vessel.results.folder import ResultsFolder
 
@@ -30,6 +28,8 @@ class Source(NamedTuple):
 
 @dataclass
 class Inputs:
+    """The files that a command was given."""
+
     sources: list[Source] = field(default_factory=list)
     unreadable: dict[Path, str] = field(default_factory=dict)
     """The folders that cannot be listed, and the files that were named and are refused, each with the cause."""
@@ -61,18 +61,12 @@ def list_inputs(names: Iterable[StrPath]) -> Inputs:
 
 
 def with_distinct_places(sources: list[Source]) -> list[Source]:
-    """The same files. Those with one place, such as ``a/eye.jpg`` and ``b/eye.jpg``, keep the folders that differ."""
+    """The same files. Where two have one name, as ``a/eye.jpg`` and ``b/eye.jpg`` do, it gains their folders."""
     namesakes: dict[Path, list[Path]] = {}
     for source in sources:
         namesakes.setdefault(source.place, []).append(source.path)
     roots = {place: Path(os.path.commonpath(paths)) for place, paths in namesakes.items() if len(paths) > 1}
     return [Source(root, s.path.relative_to(root)) if (root := roots.get(s.place)) else s for s in sources]
-
-
-def _is_painted(path: Path) -> bool:
-    with suppress(VesselError):
-        return has_few_levels(as_levels(decode(path)))
-    return False
 
 
 def find_photographs(names: Iterable[StrPath], folder: ResultsFolder) -> Inputs:
@@ -90,9 +84,9 @@ def find_photographs(names: Iterable[StrPath], folder: ResultsFolder) -> Inputs:
             return False
         base, kind = path.with_name(named[0] or path.name), named[1]
         record = folder.record(base.relative_to(results).as_posix()) if base.is_relative_to(results) else None
-        if (record and (kind in MASK_KINDS or kind in record.files)) or is_result(path):
+        if (record and (kind in ("mask", "fov") or kind in record.files)) or is_result(path):
             return True
-        return kind in MASK_KINDS and base in stems and _is_painted(path)
+        return kind in MASK_KINDS and bool(record or base in stems) and is_painted(path)
 
     pictures = [s for s in found.sources if not is_derived(s.path) and not os.path.exists(s.root / SET_ASIDE_MARK)]
     named, photographs = set(map(_absolute, names)), []

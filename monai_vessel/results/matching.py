@@ -27,6 +27,8 @@ class Job(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """The work of one run."""
+
     jobs: list[Job]
     unreadable: dict[Path, str]
     """The files and folders that cannot be opened, each with the cause. Their results, if any, are left as they are."""
@@ -76,7 +78,7 @@ class _Matching:
         self.free.pop(folded(record.base), None)
 
     def _pair(self, of_photograph: Callable[[_Photograph], Hashable], of_record: Callable[[Record], Hashable]) -> None:
-        """Pair what has equal keys. A record stays with its own photograph, if that is still where it was."""
+        """Pair photographs and records with equal keys, unless the record's own photograph is still in its place."""
         by_key: dict[Hashable, list[Record]] = {}
         for record in self.free.values():
             by_key.setdefault(of_record(record), []).append(record)
@@ -103,7 +105,7 @@ class _Matching:
         self._pair(lambda p: (p.content, p.place), lambda r: (r.content, r.place))
         self._pair(lambda p: p.content, lambda r: r.content)
         self._pair(lambda p: p.path, lambda r: r.path)
-        # Changed as well as moved: its folder is gone, and its neighbours have turned up in this one.
+        # A photograph that was both changed and moved: its old folder is gone, and its neighbours are in this one.
         matched = ((p, p.record) for p in self.photographs if p.record and p.record.place == p.place)
         moves = {r.root: p.source.root for p, r in matched if r.root and not self.surroundings.path_of(r)}
         self._pair(lambda p: (p.source.root, p.place), lambda r: (moves.get(r.root), r.place))

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from monai_vessel.formats.stamps import MASK_KINDS, digest_of
+from monai_vessel.formats.stamps import ANATOMY_KINDS, MASK_KINDS, digest_of
 from monai_vessel.imaging import Frame
 
 FORMAT_VERSION = 1
 
 
 def hash_of_path(path: Path | str) -> str:
-    """Stands for a path in a record. The path itself may carry a patient's name."""
+    """What a record stores in place of a path, which may carry a patient's name."""
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:32]
 
 
@@ -94,14 +94,29 @@ class Record:
     @property
     def masks_digest(self) -> str:
         """The digest for the stamp of what is drawn from the masks as they are now."""
+        if "mask" not in self.files:
+            return ""
+        if not self.files.keys().isdisjoint(ANATOMY_KINDS):
+            return digest_of(self.content or "", f"{self.masks_state} {list(self.corrections)}")
         if corrections := self.corrections:
             return digest_of(self.content or "", str(corrections))
-        return self.files["mask"].digest if "mask" in self.files else ""
+        return self.files["mask"].digest
 
     @property
     def masks_state(self) -> str:
         """Text that changes with any pixel of the masks."""
-        return f"{self.files['mask'].found} {self.corrections.get('fov')}"
+        anatomy = "".join(f"{kind}={self.files[kind].found} " for kind in ANATOMY_KINDS if kind in self.files)
+        return f"{anatomy}{self.files['mask'].found} {self.corrections.get('fov')}"
+
+    @property
+    def values_state(self) -> str:
+        """Text that changes with the masks, and with the scale that they are measured at."""
+        return f"{self.masks_state} {self.mm_per_px}"
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether ``values`` are those of the masks as they are now, at any scale."""
+        return "mask" in self.files and self.made_from.get("values", "").startswith(f"{self.masks_state} ")
 
     @property
     def frame(self) -> Frame | None:

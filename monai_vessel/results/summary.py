@@ -25,7 +25,7 @@ def row_of(record: Record, is_measured: bool = True) -> Row:
         }
     if record.failure:
         return row | record.failure
-    is_retina = record.is_retina is not False or "mask" in record.corrections  # a person's word counts for more
+    is_retina = record.is_retina is not False or "mask" in record.corrections  # a correction overrules the check
     return row | verdict(record.values | rounded(record.signals) if is_measured else None, is_retina)
 
 
@@ -95,11 +95,11 @@ class Summary:
         with self.folder.lock("summary"):
             if not self.has_table:
                 return
-            records = [record for record in self.folder.records() if record.failure or _is_measured(record)]
+            records = [record for record in self.folder.records() if record.failure or record.is_measured]
             rows = [row_of(record) for record in records]
             _name_twins(records, rows)
             names = {row["file"] for row in rows}
-            # A name that does not exist and is no picture's is a mistyped folder, which gets no row.
+            # A missing path without a picture's ending is probably a mistyped folder, and gets no row.
             there = ((path, cause) for path, cause in unreadable if os.path.lexists(path) or SUFFIX.search(path.name))
             missing = ((path.name + "/" * os.path.isdir(path), cause) for path, cause in there)
             failed = [
@@ -119,8 +119,3 @@ class Summary:
             return cohort.Entry(row)
         shown = self.folder.file(record.base, "overlay" if "overlay" in record.files else "mask")
         return cohort.Entry(row, shown, self.folder.thumbnail(record.base))
-
-
-def _is_measured(record: Record) -> bool:
-    """False for a photograph that another run is still at, and for one whose mask has been deleted."""
-    return "mask" in record.files and record.made_from.get("values", "").startswith(record.masks_state)

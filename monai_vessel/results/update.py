@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from monai_vessel.errors import NoRetinaError, VesselError, cause_of
 from monai_vessel.formats import read_photograph
 from monai_vessel.formats.decode import exif_orientation
 from monai_vessel.formats.dicom import dicom_header
-from monai_vessel.formats.stamps import MASK_KINDS, Stamp, digest_of
+from monai_vessel.formats.stamps import KINDS, MASK_KINDS, Stamp, digest_of, stamp_of
 from monai_vessel.formats.write import write_picture
 from monai_vessel.imaging import Frame, find_fov
 from monai_vessel.imaging.overlay import draw_overlay
@@ -27,7 +27,11 @@ from monai_vessel.results.locating import Surroundings
 from monai_vessel.results.record import Record
 from monai_vessel.results.rows import measured, stated_spacing
 from monai_vessel.results.summary import Summary
+from monai_vessel.structures import VESSEL, Mask, Masks
 from monai_vessel.threads import in_threads
+
+if TYPE_CHECKING:  # it imports pydicom, which is slow to load
+    from monai_vessel.formats.dicom_seg import Segment
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG)
 _DRAWN = ("overlay", "seg")
@@ -36,16 +40,19 @@ _DRAWN = ("overlay", "seg")
 class Prediction(NamedTuple):
     """What a model makes of a photograph. A bundle's own inference has only the first two to give."""
 
-    mask: NDArray[np.bool_]
+    masks: Masks
     frame: Frame
     probability: NDArray[np.float32] | None = None
     photograph: NDArray[np.uint8] | None = None
 
 
 class Model(NamedTuple):
+    """What makes the masks."""
+
     name: str
     digest: str
     """Changes whenever the masks would."""
+    structures: tuple[str, ...]
     predict: Callable[[Path], Prediction]
 
 
@@ -95,9 +102,13 @@ class _Update:
             return frame.fov()
         return self.files.mask("fov") if "fov" in self.record.files else None
 
+    @cached_property
+    def orientation(self) -> int:
+        return exif_orientation(self.source)
+
     def _stamp(self, digest: str) -> Stamp:
-        name, orientation = Path(self.record.place).name, exif_orientation(self.source)
-        return Stamp(name, digest, None, self.record.content, orientation, self.record.model)
+        model = self.request.model.name if self.request.model else self.record.model
+        return Stamp(Path(self.record.place).name, digest, None, self.record.content, self.orientation, model)
 
     def _write(self, kind: str, digest: str, writer: Callable[[Path, str], Any], mask: Any = None) -> None:
         if self.files.path(kind).exists() and not self.request.overwrite:
@@ -135,25 +146,28 @@ class _Update:
     def segment(self, model: Model) -> None:
         record, request = self.record, self.request
         digest = digest_of(str(record.content), model.digest)
+        masks = {KINDS[name]: name for name in model.structures}
+        with_vessels = ["probability", "fov"] * (VESSEL in model.structures)
 
         def is_outdated(kind: str) -> bool:
             if (file := record.files.get(kind)) is None:
-                return kind == "mask" or self._lacks(kind)
+                return kind in masks or self._lacks(kind)
             if kind in record.corrections:
                 return request.overwrite
             return request.redo or request.overwrite or file.digest != digest or not record.shape
 
-        if not (is_outdated("mask") or is_outdated("probability")):
+        if not any(map(is_outdated, [*masks, *with_vessels[:1]])):
             return
         self.prediction = model.predict(self.source)
         self.drop_stale()  # someone may have saved a correction meanwhile
-        outdated = [kind for kind in ("probability", "fov", "mask") if is_outdated(kind)]
-        for kind in (*_DRAWN, *outdated) if "mask" in outdated else outdated:
+        outdated = list(filter(is_outdated, [*with_vessels, *masks]))
+        for kind in (*_DRAWN, *outdated) if masks.keys() & outdated else outdated:
             self.files.discard(kind, "was edited, and is made anew")
         self._note_frame(self.prediction.frame)
         if "mask" in outdated:
             record.model, record.is_retina, record.made_from = model.name, None, {}
-            self._write_picture("mask", digest, self.prediction.mask)
+        for kind in filter(masks.get, outdated):
+            self._write_picture(kind, digest, self.prediction.masks[masks[kind]])
         if "probability" in outdated and self.prediction.probability is not None:
             self._write_picture("probability", digest, self.prediction.probability)
         self.prediction = self.prediction._replace(probability=None)  # the largest of its arrays
@@ -170,31 +184,37 @@ class _Update:
             record.signals = signals(self.photograph, self.files.mask("mask"), self.fov)  # type: ignore[arg-type]
             record.made_from["signals"] = record.masks_state
 
+    def _segment_of(self, structure: str, mask: Mask) -> "Segment":
+        from monai_vessel.formats.dicom_seg import Segment
+
+        kind = KINDS[structure]
+        stamp = None if structure == VESSEL else stamp_of(self.files.path(kind))
+        model = stamp.model if stamp else self.record.model
+        return Segment(structure, mask, model, self.record.files[kind].digest, kind in self.record.corrections)
+
     def draw(self) -> None:
         record, fov = self.record, lambda: np.asarray(self.fov)
         if self._lacks("fov"):
             self._write_picture("fov", record.files["mask"].digest, fov())
         if self._lacks("overlay"):
             self._write_picture(
-                "overlay", record.masks_digest, draw_overlay(self.photograph, self.files.mask("mask"), fov())
+                "overlay", record.masks_digest, draw_overlay(self.photograph, self.files.structures(), fov())
             )
             record.made_from.pop("thumbnail", None)
         if self._lacks("seg") and dicom_header(self.source):
             from monai_vessel.formats.dicom_seg import write_segmentation
 
             def write(path: Path, comment: str) -> None:
-                mask, version = self.files.mask("mask"), record.files["mask"].digest
-                write_segmentation(
-                    path, mask, self.source, record.model, version, comment, "mask" in record.corrections
-                )
+                segments = [self._segment_of(name, mask) for name, mask in self.files.structures().items()]
+                write_segmentation(path, segments, self.source, comment)
 
             self._write("seg", record.masks_digest, write)
 
     def summarise(self) -> None:
         record, request = self.record, self.request
-        if request.table and record.made_from.get("values") != (state := f"{record.masks_state} {record.mm_per_px}"):
-            record.values = measured(self.files.mask("mask"), self.fov, record.mm_per_px or record.spacing)[0]
-            record.made_from["values"] = state
+        if request.table and record.made_from.get("values") != record.values_state:
+            record.values = measured(self.files.structures(), self.fov, record.mm_per_px or record.spacing)[0]
+            record.made_from["values"] = record.values_state
         if request.report and not (record.made_from.get("thumbnail") and self.folder.thumbnail(record.base).exists()):
             picture = self.files.path("overlay") if "overlay" in record.files else self.files.mask("mask")
             write_thumbnail(self.folder.thumbnail(record.base), picture)
@@ -206,19 +226,17 @@ class _Update:
         if request.model:
             record.mm_per_px = request.mm_per_px or (None if request.overwrite else record.mm_per_px)
             self.segment(request.model)
+            record.failure = {}
         if "mask" not in record.files:
             return
         record.failure = {}
-        for kind in record.corrections if self._has_changed_masks() else ():
-            self.files.mask(kind)  # one that cannot be used is named now, whatever is asked for
+        for kind in () if record.is_measured else record.corrections:
+            self.files.mask(kind)  # reports an unusable correction, even if nothing needs it
         if self.source:
             self.look_at_photograph()
             self.draw()
-        self.prediction = vars(self)["photograph"] = None  # measuring needs their memory
+        self.prediction = vars(self)["photograph"] = None  # frees their memory before measuring
         self.summarise()
-
-    def _has_changed_masks(self) -> bool:
-        return not self.record.made_from.get("values", "").startswith(self.record.masks_state)
 
 
 def update(folder: ResultsFolder, record: Record, source: Path | None, request: Request) -> tuple[Record, bool]:
@@ -274,9 +292,9 @@ def finish(summary: Summary, surroundings: Surroundings, unreadable: Iterable[tu
             return True
         if record.failure or "mask" not in record.files:
             return False
-        needed = ["values", "signals"] * request.table + ["thumbnail"] * request.report
-        is_made = all(record.made_from.get(name, "").startswith(record.masks_state) for name in needed)
-        is_scaled = not request.table or record.made_from.get("values", "").endswith(f" {record.mm_per_px}")
+        needed = ["signals"] * request.table + ["thumbnail"] * request.report
+        is_made = all(record.made_from.get(name) == record.masks_state for name in needed)
+        is_scaled = not request.table or record.made_from.get("values") == record.values_state
         has_thumbnail = not request.report or folder.thumbnail(record.base).exists()
         return not (is_made and is_scaled and has_thumbnail) or bool({*record.owed} - {"probability"})
 

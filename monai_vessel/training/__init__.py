@@ -1,7 +1,7 @@
 """What the bundles' training needs beyond MONAI's engines."""
 
 from monai_vessel.training.appearance import RandAppearanced
-from monai_vessel.training.command_line import check_command_line
+from monai_vessel.training.command_line import check_command_line, run_engine
 from monai_vessel.training.config import is_demo, running_config
 from monai_vessel.training.data import TrainingData
 from monai_vessel.training.degrade import RandDegraded
@@ -18,6 +18,7 @@ from monai_vessel.training.steps import (
     SeedEachEpoch,
     StopOnNaN,
 )
+from monai_vessel.training.structure_loss import StructureLoss
 
 __all__ = [
     "CosineSchedule",
@@ -33,9 +34,11 @@ __all__ = [
     "SeedEachEpoch",
     "SelectorLoss",
     "StopOnNaN",
+    "StructureLoss",
     "TrainingData",
     "announce",
     "check_command_line",
     "is_demo",
+    "run_engine",
     "running_config",
 ]

@@ -23,7 +23,7 @@ class RandAppearanced(Randomizable, MapTransform):
     contrast; blur or sharpening; noise; JPEG's blocks or a palette's bands. What is 0, outside the FOV, stays 0.
 
     Args:
-        keys: the patches, of at most 256 px.
+        keys: the patches, of at most 256 px. Channels after the third, which are masks, pass unchanged.
         disease: the probability of each kind of lesion and pattern.
         camera: the probability of each fault of the camera.
     """
@@ -99,5 +99,8 @@ class RandAppearanced(Randomizable, MapTransform):
         return np.asarray(cv2.copyTo(self._saved(patch) if self.R.rand() < self.camera else patch, inside))
 
     def __call__(self, data: Item) -> dict[Hashable, Any]:
-        patches = {key: self._change(cv2.merge(list(data[key].numpy()))) for key in self.key_iterator(data)}
-        return {**data, **{key: torch.from_numpy(patch).permute(2, 0, 1) for key, patch in patches.items()}}
+        item = dict(data)
+        for key in self.key_iterator(data):
+            colours = torch.from_numpy(self._change(cv2.merge(list(data[key][:3].numpy())))).permute(2, 0, 1)
+            item[key] = torch.cat([colours, data[key][3:]]) if len(data[key]) > 3 else colours
+        return item

@@ -1,4 +1,4 @@
-"""Catch the mistakes that ``python -m monai.bundle run`` lets through."""
+"""Run a config under ``python -m monai.bundle``, and catch the mistakes that this command lets through."""
 
 import difflib
 import inspect
@@ -6,26 +6,37 @@ import re
 import sys
 from pathlib import Path
 from pydoc import locate
-from types import TracebackType
 from typing import Any
 
 from monai.bundle import ConfigComponent, ConfigParser, run
 from monai.utils import ensure_tuple
 
-from monai_vessel.errors import VesselError, print_any_name, user_error
-from monai_vessel.training.config import running_config
+from monai_vessel.errors import VesselError, brief_errors, is_bundle_command, print_any_name
+from monai_vessel.training.config import running_config, running_parser
 
 _LOOKALIKES = {"false": "False", "true": "True", "null": "None"}
 
 
+@brief_errors()
+def run_engine(engine_id: str) -> None:
+    """Build and run a config's trainer or evaluator.
+
+    Unlike ``$@evaluator.run()`` it covers the building too, so that under ``python -m monai.bundle`` a missing folder
+    or an unusable label ends the program with one line, and not with a traceback.
+
+    Args:
+        engine_id: the engine's id in the config, such as ``train#trainer``.
+    """
+    running_parser().get_parsed_content(engine_id).run()
+
+
 def check_command_line() -> None:
-    """Refuse a mistyped option, and show mendable errors without a traceback. It acts under ``monai.bundle`` only."""
-    if getattr(sys.modules["__main__"].__spec__, "name", "") != "monai.bundle.__main__":
+    """Refuse a mistyped option. It does nothing unless the program is ``python -m monai.bundle``."""
+    if not is_bundle_command():
         return
     from fire.parser import DefaultParseValue
 
     print_any_name()
-    sys.excepthook = _show_briefly
     options = parse_options(sys.argv[1:])
     if "config_file" not in options:
         return  # the files are named in an --args_file
@@ -84,12 +95,3 @@ def check_root(config_file: Path, root: Path) -> None:
         raise VesselError(
             f"The config's bundle_root is {root}, which is not the bundle it is in. Add --bundle_root {own}"
         )
-
-
-def _show_briefly(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
-    if isinstance(error, KeyboardInterrupt):
-        print("interrupted", file=sys.stderr)
-    elif cause := user_error(error):
-        print(f"error: {cause}", file=sys.stderr)
-    else:
-        sys.__excepthook__(kind, error, traceback)

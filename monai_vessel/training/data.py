@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from monai_vessel.data import Case, for_training, gather_cases, write_synthetic_set
+from monai_vessel.structures import VESSEL
 
 _DEMO_PHOTOGRAPHS = 10
 
@@ -24,6 +26,7 @@ class TrainingData:
         data_set: the public set that ``dataset_dir`` has to hold.
         train_on_all: whether to learn from the validation photographs too, once the recipe is settled.
         validate_on_all: whether validation, which chooses the threshold, takes the training photographs too.
+        structures: what is to be learned. Photographs that have no label of any of these are left out.
     """
 
     def __init__(
@@ -36,6 +39,7 @@ class TrainingData:
         data_set: str | None = None,
         train_on_all: bool = False,
         validate_on_all: bool = False,
+        structures: Sequence[str] = (VESSEL,),
     ) -> None:
         self.dataset_dir = dataset_dir
         self.data_list = data_list
@@ -45,22 +49,27 @@ class TrainingData:
         self.data_set = data_set
         self.train_on_all = train_on_all
         self.validate_on_all = validate_on_all
+        self.structures = structures
 
     @cached_property
     def _parts(self) -> tuple[list[Case], list[Case]]:
         folder: str | Path | None = self.dataset_dir
         if folder is None and self.data_list is None and self.data_set is None:
             self._scratch = TemporaryDirectory(prefix="monai_vessel_demo_")  # lasts as long as this object
-            folder = write_synthetic_set(self._scratch.name, _DEMO_PHOTOGRAPHS, self.seed)
+            folder = write_synthetic_set(self._scratch.name, _DEMO_PHOTOGRAPHS, self.seed, structures=self.structures)
         cases = gather_cases(folder, self.data_list, self.data_set)
-        training, validation = for_training(cases, self.split, validation=self.held_out, seed=self.seed)
+        training, validation = for_training(
+            cases, self.split, validation=self.held_out, seed=self.seed, structures=self.structures
+        )
         both = training + validation
         return both if self.train_on_all else training, both if self.validate_on_all else validation
 
     @property
-    def training(self) -> list[dict[str, str]]:
+    def training(self) -> list[dict[str, Any]]:
+        """The data list to learn from."""
         return [case.as_item() for case in self._parts[0]]
 
     @property
-    def validation(self) -> list[dict[str, str]]:
+    def validation(self) -> list[dict[str, Any]]:
+        """The data list that chooses the weights and the thresholds."""
         return [case.as_item() for case in self._parts[1]]

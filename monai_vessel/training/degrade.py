@@ -15,7 +15,12 @@ _LEVELS_PER_UNIT = 25  # about the standard deviation of an enhanced photograph,
 
 
 class RandDegraded(Randomizable, MapTransform):
-    """Add a small palette's bands, or JPEG's blocks, to standardised (1, X, Y) patches, each with ``prob``."""
+    """Add the bands of a small palette, or the blocks of JPEG, to patches.
+
+    Args:
+        keys: standardised (1, X, Y) patches.
+        prob: the probability of each of the two.
+    """
 
     def __init__(self, keys: KeysCollection, prob: float = 0.15) -> None:
         MapTransform.__init__(self, keys)

@@ -5,8 +5,11 @@ import os
 import torch
 from torch import distributed, nn
 
+from monai_vessel.errors import brief_errors
 from monai_vessel.networks.running import device_of_process
 from monai_vessel.training.config import running_config
+
+__all__ = ["join", "replicate"]
 
 
 def backend_for(name: str, device: torch.device) -> str:
@@ -15,6 +18,7 @@ def backend_for(name: str, device: torch.device) -> str:
     return "nccl" if device.type == "cuda" and has_own_gpu else "gloo"
 
 
+@brief_errors()
 def join() -> torch.device:
     """Join the process group, once, and return this process's device. The config's ``device`` may name one."""
     name = "auto" if (asked := str(running_config()["device"])).startswith("$") else asked
@@ -27,7 +31,11 @@ def join() -> torch.device:
 
 
 def replicate(network: nn.Module) -> nn.Module:
-    """Average a network's gradients over the processes. Attention that starts late has none at first."""
+    """Wrap a network so that its gradients are averaged over the processes. For evaluation it is left as it is.
+
+    Args:
+        network: on this process's device. Some parameters may get no gradient, as attention that starts late does.
+    """
     if "train" not in running_config():
         return network  # in evaluation, each process goes through its own photographs
     return nn.parallel.DistributedDataParallel(network, find_unused_parameters=True)

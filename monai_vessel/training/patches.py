@@ -58,11 +58,11 @@ class RandPatchd(Randomizable, MapTransform):
 
     def _positions(self, fov: NDArray[Any]) -> NDArray[np.float32]:
         centre: NDArray[Any] = self.R.randint(fov.shape)
-        for _ in range(100):  # a FOV fills most of its crop
+        for _ in range(100):  # a few tries are enough, as the FOV fills most of the picture
             if fov[tuple(centre)]:
                 break
             centre = self.R.randint(fov.shape)
-        if self.cell > 1 or self.rotation == 0:  # an unturned patch lies on the pixels, not between them
+        if self.cell > 1 or self.rotation == 0:  # align with the pixels, to avoid interpolation
             centre = centre // self.cell * self.cell + (self.cell - 1) // 2 + (len(self.grid) + 1) % 2 / 2
         grid = self.grid.conj() if self.R.rand() < 0.5 * self.flips else self.grid
         grid = grid * (1 + self.R.uniform(-self.optical, self.optical) * self.radius_squared)

@@ -15,7 +15,11 @@ log = logging.getLogger(__name__)
 
 
 class Progress:
-    """Log the mean loss and the time left, after each epoch and every ``every`` seconds within one."""
+    """Log the mean loss and the time left, after each epoch and now and then within one.
+
+    Args:
+        every: seconds between two lines within an epoch.
+    """
 
     def __init__(self, every: float = 20.0) -> None:
         self.every = every
@@ -53,14 +57,16 @@ class Board:
 
         self.writer = SummaryWriter(str(folder), purge_step=first_epoch)
 
-    def add_scalars(self, epoch: int, values: dict[str, float]) -> None:
+    def add_scalars(self, epoch: int, values: dict[str, Any]) -> None:
         for name, value in values.items():
-            self.writer.add_scalar(name, value, epoch)
+            parts = {f"{name}/{key}": each for key, each in value.items()} if isinstance(value, dict) else {name: value}
+            for tag, number in parts.items():
+                self.writer.add_scalar(tag, number, epoch)
         self.writer.flush()
 
     def add_picture(self, epoch: int, item: dict[str, torch.Tensor]) -> None:
-        """The network's input, the label and the probability, side by side."""
-        panels = (item["image"][:1] / 6 + 0.5, item["label"], item["pred"])
+        """The network's input, the label and the probability, side by side. Several structures are drawn as one."""
+        panels = (item["image"][:1] / 6 + 0.5, *(item[key].amax(dim=0, keepdim=True) for key in ("label", "pred")))
         sized = [
             torch.nn.functional.interpolate(
                 panel.as_subclass(torch.Tensor)[None].float().cpu(),

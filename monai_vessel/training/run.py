@@ -8,13 +8,16 @@ from ignite.engine import Engine, Events
 from monai.engines import Evaluator
 from torch import distributed, nn
 
+from monai_vessel.data.cases import not_labelled
 from monai_vessel.data.checks import check_labels
 from monai_vessel.errors import VesselError
+from monai_vessel.formats import Label
 from monai_vessel.imaging import Pipeline
 from monai_vessel.networks.running import load_weights
+from monai_vessel.structures import VESSEL
 from monai_vessel.training.config import is_demo, running_config
 from monai_vessel.training.progress import Board
-from monai_vessel.training.run_folder import RunFolder
+from monai_vessel.training.run_folder import RunFolder, score_in_words
 from monai_vessel.training.steps import rank
 
 log = logging.getLogger(__name__)
@@ -38,7 +41,8 @@ class Run:
         pipeline: the preprocessing, stored with the threshold that validation chooses.
         evaluator: gives the key metric, which chooses the weights, and ``threshold``.
         output_dir: where the new folder is made.
-        weights: the state dict to start from; None trains from scratch.
+        weights: the state dict to start from; None trains from scratch. If the pipeline has further inputs or
+            other outputs than the vessels, layers of another size start anew.
         resume: a run folder to go on with, from its last finished epoch.
         patience: stop after this many validations without a new best; None never stops early.
     """
@@ -73,7 +77,7 @@ class Run:
             engine.add_event_handler(Events.COMPLETED, self._finish)
 
     def _share_buffers(self) -> None:
-        """Batch statistics drift apart in a step. Every process must validate the network that is saved."""
+        """Give every process the first one's batch statistics, so that all validate the network that is saved."""
         for buffer in self.network.buffers():
             distributed.broadcast(buffer, 0)
 
@@ -85,11 +89,11 @@ class Run:
         if self.resume is not None and (state := self.folder.load_checkpoint(self.config, split)):
             self._restore(trainer, state)
         else:
-            check_labels(item for engine in engines.values() for item in engine.data_loader.dataset.data)
+            self._check_labels(*(engine.data_loader.dataset.data for engine in engines.values()))
             if self.weights:
-                load_weights(
-                    self.network, self.weights, "To train another network from scratch, add --pretrained False."
-                )
+                advice = "To train another network from scratch, add --pretrained False."
+                is_plain = (self.pipeline.outputs, self.pipeline.inputs) == ((VESSEL,), ())
+                load_weights(self.network, self.weights, advice, any_channels=not is_plain)
             self.record: dict[str, Any] = {"demo": is_demo(self.config), "seed": self.config["seed"]}
             self.record |= {"started_from": self.weights, "split": split, "best": None, "history": []}
             if self.is_writer and self.resume is None:
@@ -108,6 +112,19 @@ class Run:
             )
             log.info("If it is interrupted, go on with: %s", self.folder.resume_command)
 
+    def _check_labels(self, training: list[Any], validation: list[Any]) -> None:
+        def lacking(items: list[Any]) -> list[str]:
+            labelled = {name for item in items for name in Label.parse(item["label"]).structures}
+            return [name for name in self.pipeline.outputs if name not in labelled]
+
+        if never := lacking([*training, *validation]):
+            raise not_labelled(never)
+        if unlearned := lacking(training):
+            raise VesselError(f"Only validation photographs have a label of: {', '.join(unlearned)}.")
+        check_labels([*training, *validation], self.pipeline.outputs)
+        for name in lacking(validation):
+            log.info("No validation photograph has a label of '%s': it is not scored, and its threshold is 0.5.", name)
+
     def _restore(self, trainer: Any, state: dict[str, Any]) -> None:
         self.network.load_state_dict(state["network"])
         trainer.optimizer.load_state_dict(state["optimizer"])
@@ -115,7 +132,7 @@ class Run:
             trainer.scaler.load_state_dict(state["scaler"])
         self.record = state["record"]
         if self.is_writer:
-            self.folder.save_checkpoint(state)  # a kill may have come between the checkpoint and run.json
+            self.folder.save_checkpoint(state)  # rewrites run.json, which may be an epoch behind
         trainer.state.epoch = len(self.record["history"])
         trainer.state.iteration = trainer.state.epoch * trainer.state.epoch_length
         if trainer.state.epoch >= trainer.state.max_epochs or self._has_stalled():
@@ -137,8 +154,11 @@ class Run:
                 "f1": validation.metrics[validation.key_metric_name],
                 "threshold": validation.metrics["threshold"],
             }
+            entry |= {key: value for key, value in validation.metrics.items() if key == "f1_by_structure"}
             if is_best := self.record["best"] is None or entry["f1"] > self.record["best"]["f1"]:
-                self.record["best"] = {"epoch": epoch, "f1": entry["f1"], "threshold": entry["threshold"]}
+                self.record["best"] = {"epoch": epoch} | {
+                    key: entry[key] for key in entry if key not in ("loss", "learning_rate")
+                }
         self.record["history"].append({"epoch": epoch, **entry})
         if self.is_writer:
             try:
@@ -150,7 +170,7 @@ class Run:
             log.info("Stopping early: %d validations without a new best.", self.patience)
             trainer.terminate()
 
-    def _write_epoch(self, trainer: Any, entry: dict[str, float], is_best: bool) -> None:
+    def _write_epoch(self, trainer: Any, entry: dict[str, Any], is_best: bool) -> None:
         if is_best:
             self.folder.save_model(self.network, self.pipeline, self.record)
         state = {"network": self.network.state_dict(), "optimizer": trainer.optimizer.state_dict()}
@@ -158,13 +178,13 @@ class Run:
             state | {"scaler": trainer.scaler and trainer.scaler.state_dict(), "record": self.record}
         )
         if "f1" in entry:
-            log.info("validation: F1 %.4f at threshold %.3f%s", entry["f1"], entry["threshold"], ", best" * is_best)
+            log.info("validation: %s%s", score_in_words(entry), ", best" * is_best)
             self.board.add_picture(trainer.state.epoch, self.evaluator.state.output[0])
         self.board.add_scalars(trainer.state.epoch, entry)
 
     def _finish(self, trainer: Engine) -> None:
         if best := self.record["best"]:
-            log.info("Kept epoch %(epoch)d: validation F1 %(f1).4f at threshold %(threshold).3f.", best)
+            log.info("Kept epoch %d: validation %s.", best["epoch"], score_in_words(best))
             log.info('Use it with: monai-vessel segment PHOTOS -o out --model "%s"', self.folder.path)
         if self.record["demo"]:
             log.info(DEMO_NOTICE)

@@ -15,6 +15,7 @@ from monai_vessel import __version__
 from monai_vessel.errors import VesselError, listing
 from monai_vessel.formats.files import atomic, write_text
 from monai_vessel.imaging import Pipeline
+from monai_vessel.structures import CLASSES, classes_of
 
 FORMAT_VERSION = 1
 _PATHS = ("bundle_root", "dataset_dir", "data_list")
@@ -26,8 +27,8 @@ _CARD = """# {name}
 
 - Training and validation photographs: {training} and {validation}, listed in `run.json`.
 - Weights: those of epoch {epoch}, the best of {epochs} on the validation photographs.
-- Validation F1 inside the field of view: {f1:.4f}, at the threshold {threshold:.3f}. These photographs chose
-  both the epoch and the threshold, so expect less on new ones.
+- Validation, inside the field of view: {score}. These photographs chose both the epoch and the threshold,
+  so expect less on new ones.
 - Settings and seed: `configs/train.json`.
 
 The terms of the training data apply to these weights, as do those of any weights that they started from
@@ -39,10 +40,28 @@ def _write_json(path: Path, content: Any) -> None:
     write_text(path, json.dumps(content, indent=4, default=str) + "\n")
 
 
+def score_in_words(entry: dict[str, Any]) -> str:
+    """A validation's F1 and threshold or, for several structures, those of each."""
+    if not isinstance(threshold := entry["threshold"], dict):
+        return f"F1 {entry['f1']:.4f} at threshold {threshold:.3f}"
+    each = (f"{name} {f1:.4f} at threshold {threshold[name]:.3f}" for name, f1 in entry["f1_by_structure"].items())
+    return f"mean F1 {entry['f1']:.4f} ({', '.join(each)})"
+
+
 def input_format(pipeline: Pipeline) -> dict[str, Any]:
     """What a bundle's metadata says of the network's input."""
-    names = [f"{name} contrast" for name in ("red", "green", "blue")] if pipeline.channels == 3 else ["enhanced grey"]
+    is_colour = pipeline.channel == "colour"
+    names = [f"{name} contrast" for name in ("red", "green", "blue")] if is_colour else ["enhanced grey"]
+    names += [f"{name} mask" for name in pipeline.inputs]
     return {"num_channels": len(names), "spatial_shape": [pipeline.tile] * 2, "channel_def": dict(enumerate(names))}
+
+
+def output_format(pipeline: Pipeline) -> dict[str, Any]:
+    """What a bundle's metadata says of the network's output."""
+    values = {"0": "background"} | {str(CLASSES[name].value): name for name in classes_of(pipeline.structures)}
+    description = f"The logit of {', '.join(pipeline.outputs)}. channel_def names the values of the final mask."
+    shape = {"num_channels": len(pipeline.outputs), "spatial_shape": [pipeline.tile] * 2}
+    return shape | {"channel_def": values, "description": description}
 
 
 def _save(path: Path, content: Any) -> None:
@@ -96,15 +115,19 @@ class RunFolder:
 
         root = {"bundle_root": str(folder.path)}
         _write_json(folder.path / "configs" / "train.json", config | root)
+        counts = {"in_channels": pipeline.channels, "out_channels": len(pipeline.outputs)}
+        network = config["network_def"]  # with numbers for these, since hosts and exports read it without the pipeline
+        network = network | {key: count for key, count in counts.items() if isinstance(network.get(key), str)}
         for file in ("inference.json", "evaluate.json"):
             own = json.loads((source / "configs" / file).read_bytes())
-            _write_json(folder.path / "configs" / file, own | root | {"network_def": config["network_def"]})
+            _write_json(folder.path / "configs" / file, own | root | {"network_def": network})
         metadata |= {
             "name": folder.path.name,
             "description": f"Trained from the bundle {source.name}: see docs/README.md",
         }
         metadata |= {"data_source": "see run.json", "eval_metrics": {}}
         metadata["network_data_format"]["inputs"]["image"] |= input_format(pipeline)
+        metadata["network_data_format"]["outputs"]["pred"] |= output_format(pipeline)
         _write_json(folder.path / "configs" / "metadata.json", metadata)
         write_text(folder.path / "configs" / "pipeline.json", pipeline.to_json())
         for file in ("LICENSE", "docs/data_license.txt", "configs/logging.conf", "configs/multi_gpu_train.json"):
@@ -124,7 +147,7 @@ class RunFolder:
         try:
             state: Any = torch.load(self.checkpoint, map_location="cpu", weights_only=True) if has_begun else None
             stored = json.loads((self.path / "configs" / "train.json").read_bytes())
-        except Exception as error:  # torch has an exception for each way that a file can be bad
+        except Exception as error:  # torch raises many kinds of exception for a damaged file
             raise VesselError(f"Cannot resume: {self.checkpoint} is missing or damaged.") from error
         changed = [key for key, value in _settled(config).items() if stored.get(key) != value]
         if changed := [key for key in changed if key not in _FREE_ON_RESUME]:
@@ -149,5 +172,12 @@ class RunFolder:
         counts = {part: len(paths) for part, paths in record["split"].items()}
         origin = f"Fine-tuned from `{record['started_from']}`." if record["started_from"] else "Trained from scratch."
         origin += " A demo on synthetic photographs: not for real ones." if record["demo"] else ""
-        card = _CARD.format(name=self.path.name, origin=origin, epochs=record["epochs"], **counts, **best)
+        card = _CARD.format(
+            name=self.path.name,
+            origin=origin,
+            epochs=record["epochs"],
+            epoch=best["epoch"],
+            score=score_in_words(best),
+            **counts,
+        )
         write_text(self.path / "docs" / "README.md", card)

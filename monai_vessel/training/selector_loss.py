@@ -20,9 +20,10 @@ def vessel_cells(label: torch.Tensor, size: tuple[int, int]) -> torch.Tensor:
 
 
 class SelectorLoss:
-    """A segmentation loss, plus the cross-entropy between each :class:`SGA`'s selector and the downsampled label.
+    """A segmentation loss, plus the cross-entropy between each SGA block's selector and the downsampled label.
 
-    Call it after the network's forward pass, as any loss. For a network without SGA it is ``loss`` alone.
+    Call it after the network's forward pass, as any loss. For a network without SGA it is ``loss`` alone. With several
+    structures, the selectors learn where any of them is.
 
     Args:
         loss: the loss of the logits and the label.
@@ -51,6 +52,7 @@ class SelectorLoss:
         total = self.loss(prediction, label)
         while self._logits:
             logits = self._logits.popitem()[1]
-            target = vessel_cells(label[:, -1:].as_subclass(torch.Tensor), (logits.shape[2], logits.shape[3]))
+            marked = label.as_subclass(torch.Tensor).nan_to_num().clamp(min=0).amax(dim=1, keepdim=True)
+            target = vessel_cells(marked, (logits.shape[2], logits.shape[3]))
             total = total + self.weight * functional.binary_cross_entropy_with_logits(logits, target)
         return total

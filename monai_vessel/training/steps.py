@@ -26,7 +26,11 @@ def share_done(engine: Engine) -> float:
 
 
 class PatchInferer(Inferer):
-    """Run a batch of patches channels-last and, unless told otherwise, in mixed precision where the device has it."""
+    """Run a batch of patches through a network, in the channels-last layout.
+
+    Args:
+        mixed_precision: whether to use float16 on CUDA, and bfloat16 on a CPU that has it.
+    """
 
     def __init__(self, mixed_precision: bool = True) -> None:
         self.mixed_precision = mixed_precision
@@ -36,7 +40,13 @@ class PatchInferer(Inferer):
 
 
 class CosineSchedule:
-    """Raise the learning rate linearly over the first ``warmup`` of training, then let it fall as half a cosine."""
+    """Raise the learning rate linearly at first, and then let it fall as half a cosine.
+
+    Args:
+        optimizer: whose rate is set before each step.
+        peak: the highest rate.
+        warmup: the share of training over which it rises.
+    """
 
     def __init__(self, optimizer: torch.optim.Optimizer, peak: float, warmup: float = 0.03) -> None:
         self.optimizer = optimizer
@@ -53,7 +63,14 @@ class CosineSchedule:
 
 
 class PlateauSchedule:
-    """Divide the learning rate by ten when ten validations have not raised the key metric. A resume counts afresh."""
+    """Divide the learning rate by ten when ten validations have not raised the key metric.
+
+    After a resume, the count starts again at zero.
+
+    Args:
+        optimizer: whose rate is lowered.
+        evaluator: the validation engine.
+    """
 
     def __init__(self, optimizer: torch.optim.Optimizer, evaluator: Any) -> None:
         self.scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, "max", factor=0.1, patience=10)
@@ -71,6 +88,10 @@ class LateAttention:
 
     A new layer's attention adds exactly zero, so the network's output is the same, at a fraction of the cost. Layers
     whose attention has been trained are never skipped.
+
+    Args:
+        network: its layers of the class :class:`~monai_vessel.networks.blocks.TransformerLayer` are switched.
+        share: from 0 to 1.
     """
 
     def __init__(self, network: nn.Module, share: float) -> None:
@@ -86,7 +107,11 @@ class LateAttention:
 
 
 class SeedEachEpoch:
-    """Derive each epoch's randomness from the seed, the epoch and the rank, so that a resumed run is the same run."""
+    """Derive each epoch's randomness from a seed, the epoch and the rank, so that resuming changes nothing.
+
+    Args:
+        seed: the run's seed.
+    """
 
     def __init__(self, seed: int) -> None:
         self.seed = seed

@@ -9,6 +9,7 @@ from monai_vessel.transforms.grey import ToGrey, ToGreyd
 from monai_vessel.transforms.layout import EnsureFundusLayout, EnsureFundusLayoutd
 from monai_vessel.transforms.load import LoadImageRGB, LoadImageRGBd
 from monai_vessel.transforms.load_mask import LoadMask, LoadMaskd
+from monai_vessel.transforms.logits import DecodeLogits, DecodeLogitsd
 from monai_vessel.transforms.measure import MeasureVessels, MeasureVesselsd
 from monai_vessel.transforms.prepare import PrepareFundus, PrepareFundusd
 from monai_vessel.transforms.restore import RestoreToPhotograph, RestoreToPhotographd
@@ -20,6 +21,8 @@ __all__ = [
     "CLAHEd",
     "CropToFOV",
     "CropToFOVd",
+    "DecodeLogits",
+    "DecodeLogitsd",
     "EnsureFundusLayout",
     "EnsureFundusLayoutd",
     "FindFOV",

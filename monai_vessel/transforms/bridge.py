@@ -3,16 +3,19 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from monai.config import KeysCollection, NdarrayOrTensor
 from monai.data import MetaTensor, get_track_meta
 from monai.transforms import MapTransform
-from monai.utils import convert_to_numpy
 from numpy.typing import NDArray
 
 Item = Mapping[Hashable, Any]
+
+
+def numpy_view(img: NdarrayOrTensor) -> NDArray[Any]:
+    """An image's values, with the strides that it has. MONAI's ``convert_to_numpy`` would make a contiguous copy."""
+    return img.detach().as_subclass(torch.Tensor).cpu().numpy() if isinstance(img, torch.Tensor) else np.asarray(img)
 
 
 def to_array(img: NdarrayOrTensor) -> NDArray[Any]:
@@ -21,16 +24,16 @@ def to_array(img: NdarrayOrTensor) -> NDArray[Any]:
         raise ValueError(
             f"Expected a 2D image of shape (C, X, Y), got {tuple(img.shape)}. Use EnsureFundusLayout first."
         )
-    return np.asarray(convert_to_numpy(img)).T
+    return numpy_view(img).T
 
 
 def to_image(array: NDArray[Any], like: NdarrayOrTensor) -> torch.Tensor:
-    """A (rows, columns[, channels]) array as a (C, X, Y) tensor, on the device of ``like`` and with its metadata."""
-    array = np.atleast_3d(array)
-    if array.shape[2] == 1 and array.dtype == np.float32 and array.flags.c_contiguous:  # NumPy is slow to turn a map
-        tensor = torch.from_numpy(cv2.transpose(array)[None])
-    else:
-        tensor = torch.from_numpy(np.array(array.T, order="C"))
+    """A view of a (rows, columns[, channels]) array as a (C, X, Y) tensor, with the device and metadata of ``like``.
+
+    Only the strides change, so a photograph that passes through several transforms is never transposed in memory.
+    """
+    is_shareable = array.flags.writeable and min(array.strides) >= 0
+    tensor = torch.from_numpy(np.atleast_3d(array if is_shareable else array.copy()).T)
     if isinstance(like, torch.Tensor):
         tensor = tensor.to(like.device)
     if not get_track_meta():

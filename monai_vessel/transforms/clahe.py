@@ -32,7 +32,14 @@ class CLAHE(Transform):
 
 
 class CLAHEd(EachKey):
-    """Dictionary form of :class:`CLAHE`."""
+    """Dictionary form of :class:`CLAHE`.
+
+    Args:
+        keys: the items to transform.
+        clip_limit: the tallest that a histogram bin may be, as a multiple of the mean bin.
+        grid: regions along each side.
+        allow_missing_keys: whether a key may be missing.
+    """
 
     def __init__(
         self, keys: KeysCollection, *, clip_limit: float = 2.0, grid: int = 8, allow_missing_keys: bool = False

@@ -59,7 +59,7 @@ class Framing(InvertibleTransform):
         if array.shape[:2] != frame.shape:
             raise size_mismatch(source_of(img), array.shape, "its photograph", frame.shape)
         nearest = is_nearest(mode)
-        return self.framed(frame.apply(array.astype(np.float32), nearest), img, frame, nearest)
+        return self.framed(frame.apply(array.astype(np.float32, order="C"), nearest), img, frame, nearest)
 
     def inverse(self, data: torch.Tensor) -> torch.Tensor:
         operation = self.pop_transform(data)
@@ -92,7 +92,12 @@ class CropToFOV(Framing):
         self.mode = mode
 
     def frame(self, img: NdarrayOrTensor, fov: NdarrayOrTensor | None = None) -> Frame:
-        """The frame around ``fov``, or else around the FOV found in ``img``."""
+        """The crop and the rescale for a photograph.
+
+        Args:
+            img: the (C, X, Y) photograph.
+            fov: its field of view. None finds it in ``img``.
+        """
         return Frame.around(fov_of(img, fov), self.diameter)
 
     def __call__(self, img: NdarrayOrTensor, fov: NdarrayOrTensor | None = None) -> torch.Tensor:
@@ -109,10 +114,14 @@ class Framingd(MapTransform, InvertibleTransform):
 
 
 class CropToFOVd(Framingd):
-    """Dictionary form of :class:`CropToFOV`. All keys share one frame.
+    """Dictionary form of :class:`CropToFOV`. All keys get the same crop and rescale.
 
-    It lies around the mask under ``fov_key`` if the item has one, and else around the FOV found in the first key.
-    ``mode`` may be given for each key: ``nearest`` keeps a label binary.
+    Args:
+        keys: the items to transform.
+        diameter: in pixels.
+        fov_key: the mask to crop to. If the item has none, the field of view is found in the first key.
+        mode: ``bilinear`` or ``nearest``, which keeps a label binary. There may be one for each key.
+        allow_missing_keys: whether a key may be missing.
     """
 
     twin: CropToFOV

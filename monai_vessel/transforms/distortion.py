@@ -59,7 +59,15 @@ class RandOpticalDistortion(RandomizableTransform, InvertibleTransform):
 
 
 class RandOpticalDistortiond(Randomizable, MapTransform, InvertibleTransform):
-    """Dictionary form of :class:`RandOpticalDistortion`. All keys get one distortion; ``mode`` may be one for each."""
+    """Dictionary form of :class:`RandOpticalDistortion`. All keys get the same distortion.
+
+    Args:
+        keys: the items to transform.
+        prob: how often to distort.
+        limit: the largest ``k``, up to 0.14.
+        mode: ``bilinear`` or ``nearest``. There may be one for each key.
+        allow_missing_keys: whether a key may be missing.
+    """
 
     def __init__(
         self,

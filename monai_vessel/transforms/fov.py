@@ -37,7 +37,13 @@ class FindFOV(Transform):
 
 
 class FindFOVd(MapTransform):
-    """Dictionary form of :class:`FindFOV`: the mask of each of ``keys`` is stored under its entry in ``names``."""
+    """Dictionary form of :class:`FindFOV`.
+
+    Args:
+        keys: the photographs, which stay as they are.
+        names: where to store the mask of each.
+        allow_missing_keys: whether a key may be missing.
+    """
 
     def __init__(
         self, keys: KeysCollection, *, names: KeysCollection = "fov", allow_missing_keys: bool = False

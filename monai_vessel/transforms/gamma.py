@@ -13,6 +13,9 @@ class AdjustGamma(Transform):
 
     MONAI's ``AdjustContrast`` takes white from each image's own maximum, so its curve differs from image to image.
 
+    Args:
+        gamma: the exponent, above 0.
+
     >>> AdjustGamma(0.5)(torch.full((1, 1, 1), 0.25)).item()
     0.5
     """
@@ -27,7 +30,13 @@ class AdjustGamma(Transform):
 
 
 class AdjustGammad(EachKey):
-    """Dictionary form of :class:`AdjustGamma`."""
+    """Dictionary form of :class:`AdjustGamma`.
+
+    Args:
+        keys: the items to transform.
+        gamma: the exponent, above 0.
+        allow_missing_keys: whether a key may be missing.
+    """
 
     def __init__(self, keys: KeysCollection, gamma: float = 1 / 1.2, *, allow_missing_keys: bool = False) -> None:
         super().__init__(keys, AdjustGamma(gamma), allow_missing_keys)

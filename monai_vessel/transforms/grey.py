@@ -11,6 +11,9 @@ from monai_vessel.transforms.bridge import EachKey, to_array, to_image
 class ToGrey(Transform):
     """The green channel, or the luminance ``0.3 R + 0.59 G + 0.11 B``. Grey input passes; alpha is ignored.
 
+    Args:
+        channel: ``green`` or ``luminance``.
+
     >>> ToGrey("luminance")(torch.tensor([100.0, 200.0, 0.0]).reshape(3, 1, 1)).round().item()
     148.0
     """
@@ -24,7 +27,13 @@ class ToGrey(Transform):
 
 
 class ToGreyd(EachKey):
-    """Dictionary form of :class:`ToGrey`."""
+    """Dictionary form of :class:`ToGrey`.
+
+    Args:
+        keys: the items to transform.
+        channel: ``green`` or ``luminance``.
+        allow_missing_keys: whether a key may be missing.
+    """
 
     def __init__(self, keys: KeysCollection, channel: Channel = "green", *, allow_missing_keys: bool = False) -> None:
         super().__init__(keys, ToGrey(channel), allow_missing_keys)

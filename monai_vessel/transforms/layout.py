@@ -7,16 +7,18 @@ import torch
 from monai.config import KeysCollection, NdarrayOrTensor
 from monai.data import MetaTensor
 from monai.transforms import Transform
-from monai.utils import convert_to_numpy
 from numpy.typing import NDArray
 
 from monai_vessel.imaging.layout import channels_last
-from monai_vessel.transforms.bridge import EachKey, to_image
+from monai_vessel.transforms.bridge import EachKey, numpy_view, to_image
 
 
-def viewed(img: NdarrayOrTensor) -> NDArray[Any]:
+def rows_first(img: NdarrayOrTensor) -> NDArray[Any]:
     """A width-first picture in any layout as (rows, columns, channels)."""
-    return channels_last(convert_to_numpy(img)).swapaxes(0, 1)
+    pixels, size = numpy_view(img), tuple(getattr(img, "meta", {}).get("spatial_shape", ()))
+    if pixels.ndim == 3 and size in (pixels.shape[:2], pixels.shape[1:]):  # a label may have any number of channels
+        return np.asarray(pixels.swapaxes(0, 1) if size == pixels.shape[:2] else pixels.T)
+    return channels_last(pixels).swapaxes(0, 1)
 
 
 class EnsureFundusLayout(Transform):
@@ -29,7 +31,7 @@ class EnsureFundusLayout(Transform):
     """
 
     def __call__(self, img: NdarrayOrTensor) -> torch.Tensor:
-        image = to_image(viewed(img), img)
+        image = to_image(rows_first(img), img)
         if isinstance(image, MetaTensor):
             image.affine = torch.eye(4, dtype=torch.float64)
             image.meta.update(spatial_shape=np.array(image.shape[1:]), original_channel_dim=0)
@@ -37,7 +39,12 @@ class EnsureFundusLayout(Transform):
 
 
 class EnsureFundusLayoutd(EachKey):
-    """Dictionary form of :class:`EnsureFundusLayout`."""
+    """Dictionary form of :class:`EnsureFundusLayout`.
+
+    Args:
+        keys: the items to transform.
+        allow_missing_keys: whether a key may be missing.
+    """
 
     def __init__(self, keys: KeysCollection, *, allow_missing_keys: bool = False) -> None:
         super().__init__(keys, EnsureFundusLayout(), allow_missing_keys)

@@ -5,20 +5,19 @@ from typing import Any
 import numpy as np
 import torch
 from monai.config import DtypeLike, KeysCollection
-from monai.data import MetaTensor
+from monai.data import MetaTensor, get_track_meta
 from monai.transforms import LoadImaged, Transform
 from numpy.typing import NDArray
 
 from monai_vessel.errors import StrPath
 from monai_vessel.formats import read_photograph
-from monai_vessel.imaging.layout import transposed
 
 
-def loaded(pixels: NDArray[np.uint8 | np.bool_], path: StrPath, dtype: DtypeLike) -> torch.Tensor:
-    """(rows, columns, channels) bytes as MONAI's loaders give them: (X, Y, C), with the file's name."""
-    tensor = torch.from_numpy(np.atleast_3d(transposed(pixels)).astype(dtype, copy=False))
+def loaded(pixels: NDArray[Any], path: StrPath, dtype: DtypeLike) -> torch.Tensor:
+    """A view of (rows, columns, channels) pixels as MONAI's loaders give them: (X, Y, C), with the file's name."""
+    tensor = torch.from_numpy(pixels.astype(dtype, copy=not pixels.flags.writeable).swapaxes(0, 1))
     meta = {"filename_or_obj": str(path), "spatial_shape": np.array(tensor.shape[:2]), "original_channel_dim": -1}
-    return MetaTensor.ensure_torch_and_prune_meta(tensor, meta)
+    return MetaTensor(tensor, meta=meta) if get_track_meta() else tensor
 
 
 class LoadImageRGB(Transform):
@@ -45,7 +44,14 @@ class LoadImageRGB(Transform):
 
 
 class LoadImageRGBd(LoadImaged):
-    """Dictionary form of :class:`LoadImageRGB`. It is a ``LoadImaged``, which hosts such as MONAI Label look for."""
+    """Dictionary form of :class:`LoadImageRGB`. It is a ``LoadImaged``, which hosts such as MONAI Label look for.
+
+    Args:
+        keys: the items that hold a file's name.
+        dtype: the results' type.
+        image_only: False also stores each one's metadata under ``KEY_meta_dict``.
+        allow_missing_keys: whether a key may be missing.
+    """
 
     def __init__(
         self,
@@ -56,4 +62,5 @@ class LoadImageRGBd(LoadImaged):
         allow_missing_keys: bool = False,
     ) -> None:
         super().__init__(keys, allow_missing_keys=allow_missing_keys)
+        # MONAI Label's own bundle task changes this attribute of every LoadImaged, so it has to keep its name.
         self._loader = LoadImageRGB(dtype=dtype, image_only=image_only)  # type: ignore[assignment]

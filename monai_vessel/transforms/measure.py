@@ -13,6 +13,9 @@ from monai_vessel.transforms.bridge import Item, to_array
 class MeasureVessels(Transform):
     """The columns of ``monai-vessel measure`` for a (C, X, Y) mask, in whose last channel 0.5 and above is vessel.
 
+    Args:
+        mm_per_px: the size of a pixel on the retina. Without it, the ``_mm`` columns are NaN.
+
     >>> import torch
     >>> round(MeasureVessels(mm_per_px=0.01)(torch.ones(1, 200, 5))["length_mm"], 1)
     2.0
@@ -27,7 +30,14 @@ class MeasureVessels(Transform):
 
 
 class MeasureVesselsd(MapTransform):
-    """Dictionary form of :class:`MeasureVessels`, which adds ``KEY_measurements``. ``fov_key`` may be missing."""
+    """Dictionary form of :class:`MeasureVessels`.
+
+    Args:
+        keys: the masks. The values of each are stored as ``KEY_measurements``.
+        fov_key: the field of view, which is used if the item has it.
+        mm_per_px: the size of a pixel on the retina. Without it, the ``_mm`` columns are NaN.
+        allow_missing_keys: whether a key may be missing.
+    """
 
     def __init__(
         self,

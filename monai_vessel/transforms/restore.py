@@ -9,6 +9,7 @@ from monai.config import KeysCollection, NdarrayOrTensor
 from monai.data import MetaTensor
 from monai.transforms import MapTransform, Transform
 from monai.utils import TraceKeys
+from numpy.typing import NDArray
 
 from monai_vessel.imaging import Frame
 from monai_vessel.transforms.bridge import Item, to_array, to_image
@@ -23,6 +24,22 @@ def frame_of(image: MetaTensor) -> Frame:
     raise ValueError("The image has no record of PrepareFundus or CropToFOV. Is MONAI's metadata tracking off?")
 
 
+def on_photograph(array: NDArray[Any], image: MetaTensor) -> torch.Tensor:
+    """An array on the grid of the photograph that ``image`` was prepared from, as a tensor with that one's metadata."""
+    restored = to_image(array, image)
+    if isinstance(restored, MetaTensor):
+        restored.affine, restored.applied_operations = torch.eye(4, dtype=torch.float64), []
+    return restored
+
+
+def with_fov(item: dict[Hashable, Any], fov_key: str | None, image: MetaTensor) -> dict[Hashable, Any]:
+    """An item with the field of view that ``image`` was cropped to, unless it has one or ``fov_key`` is None."""
+    if not fov_key or fov_key in item:
+        return item
+    fov = frame_of(image).fov()
+    return item | {fov_key: to_image(fov, fov)}
+
+
 class RestoreToPhotograph(Transform):
     """Undo, for a (C, X, Y) prediction, the crop and rescale that ``image`` went through. Outside the FOV it is 0.
 
@@ -30,14 +47,18 @@ class RestoreToPhotograph(Transform):
     """
 
     def __call__(self, prediction: NdarrayOrTensor, image: MetaTensor) -> torch.Tensor:  # type: ignore[override]
-        restored = to_image(frame_of(image).restore(to_array(prediction).astype(np.float32)), image)
-        if isinstance(restored, MetaTensor):
-            restored.affine, restored.applied_operations = torch.eye(4, dtype=torch.float64), []
-        return restored
+        return on_photograph(frame_of(image).restore(to_array(prediction).astype(np.float32, order="C")), image)
 
 
 class RestoreToPhotographd(MapTransform):
-    """Dictionary form of :class:`RestoreToPhotograph`. With ``fov_key``, an item that has no FOV gains one."""
+    """Dictionary form of :class:`RestoreToPhotograph`.
+
+    Args:
+        keys: the predictions.
+        image_key: the prepared photograph that they were made from.
+        fov_key: where to store the field of view, unless the item has one there already.
+        allow_missing_keys: whether a key may be missing.
+    """
 
     def __init__(
         self,
@@ -54,7 +75,4 @@ class RestoreToPhotographd(MapTransform):
 
     def __call__(self, data: Item) -> dict[Hashable, Any]:
         item = {**data, **{key: self.twin(data[key], data[self.image_key]) for key in self.key_iterator(data)}}
-        if self.fov_key and self.fov_key not in item:
-            fov = frame_of(data[self.image_key]).fov()
-            item[self.fov_key] = to_image(fov, fov)
-        return item
+        return with_fov(item, self.fov_key, data[self.image_key])

@@ -12,7 +12,7 @@ from tests.helpers import command
 @pytest.mark.parametrize("name", shipped_tables())
 def test_every_row_of_the_papers_is_another_network_that_learns(name):
     table, definitions = load_table(name), set()
-    own = json.loads((shipped_bundles()[table.bundle] / "configs" / "train.json").read_text())["network_def"]
+    own = json.loads((shipped_bundles()[table.bundle] / "configs" / "inference.json").read_text())["network_def"]
     for row in table.rows:
         definitions.add(json.dumps(definition := own | table.network | row.network, sort_keys=True))
         network = ConfigParser({"network": definition}).get_parsed_content("network")

@@ -26,7 +26,7 @@ def test_pooled_scores_are_scikit_learns(kind, seed):
     labels, fovs = random.random((3, 40, 50)) < random.uniform(0.05, 0.5), random.random((3, 40, 50)) < 0.8
     confidence = [1, 3, 10][seed % 3]  # the last crowds the probabilities against 0 and 1
     maps = convert(1 / (1 + np.exp(-confidence * (random.normal(size=labels.shape) + 1.5 * labels - 1.2))))
-    tally = Tally(0.4, structure=False)
+    tally = Tally(0.4, skeletons=False)
     for arrays in zip(maps, labels, fovs, strict=True):
         tally.add(*arrays)
     truth, scores = labels[fovs], maps[fovs] / white
@@ -75,7 +75,7 @@ def test_empty_masks(predicted, true, ones, undefined):
 
 
 def test_binary_predictions_have_no_auc_and_undefined_images_leave_the_mean():
-    tally = Tally(structure=False)
+    tally = Tally(skeletons=False)
     tally.add(np.float32([[1, 0, 0]]), np.array([[True, True, False]]))
     tally.add(np.float32([[1, 0, 0]]), np.array([[False, False, False]]))
     assert "auc" not in tally.pooled() | tally.mean()
@@ -89,7 +89,7 @@ def test_logits_are_refused(value):
 
 
 def test_an_image_adds_a_row_and_no_pixels():
-    tally, picture, sizes = Tally(structure=False), np.random.default_rng(0).random((200, 200)), []
+    tally, picture, sizes = Tally(skeletons=False), np.random.default_rng(0).random((200, 200)), []
     for _ in range(2):
         tally.add(picture, picture > 0.3)
         sizes.append(len(pickle.dumps(tally)))
@@ -100,7 +100,7 @@ def test_resamples_equal_scoring_the_drawn_images_again():
     random = np.random.default_rng(0)
     labels = random.random((30, 10, 10)) < 0.3
     maps = (random.integers(0, 180, labels.shape) + 60 * labels).astype(np.uint8)
-    tally, bootstrap, again = Tally(structure=False), Bootstrap(30), Tally(structure=False)
+    tally, bootstrap, again = Tally(skeletons=False), Bootstrap(30), Tally(skeletons=False)
     for index in range(30):
         bootstrap.add(index, tally.add(maps[index], labels[index]))
     for index in np.repeat(np.arange(30), bootstrap.weights[5]):

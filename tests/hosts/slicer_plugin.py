@@ -132,14 +132,19 @@ class Plugin:
         (only_slice,) = pixels_of(self.volume)
         return only_slice
 
+    def segment(self, name):
+        """One segment, on the volume's grid."""
+        return pixels_of(self._export())[0, ..., 0] == self.info["labels"].index(name) + 1
+
     @property
     def mask(self):
-        """The segment, on the volume's grid."""
+        """All segments together, on the volume's grid."""
         return pixels_of(self._export())[0, ..., 0] > 0
 
     def submit(self):
         self._upload_if_new()
-        params = {"label_info": [{"name": "vessel", "idx": 1}], "model": "general"}
+        segments = [{"name": name, "idx": index} for index, name in enumerate(self.info["labels"], 1)]
+        params = {"label_info": segments, "model": "general"}
         self.client.save_label(self.sample["id"], self._save(self._export()), params=params)
         self.fetch_info()
 

@@ -8,8 +8,10 @@ import pytest
 import skimage.data
 
 from monai_vessel import Segmenter
+from monai_vessel.data import synthetic_fundus
 from monai_vessel.inference.bundle import shipped_bundles
-from tests.dicom import NAME, NUMBER, STUDY, VL_PHOTOGRAPHIC, mask_in_seg, photograph_file, region
+from monai_vessel.structures import label_map
+from tests.dicom import NAME, NUMBER, STUDY, VL_PHOTOGRAPHIC, mask_in_seg, masks_in_seg, photograph_file, region
 from tests.helpers import ROOT, dice, python
 
 
@@ -77,3 +79,18 @@ def test_the_bundles_run_in_the_stock_operator_from_any_folder(photograph, tmp_p
     assert result.returncode == 0, result.stderr
     for name in shipped_bundles():
         assert dice(np.load(tmp_path / f"{name}.npy"), Segmenter(name)(photograph).mask) > 0.99
+
+
+def test_arteries_veins_disc_and_fovea(anatomy_bundle, tmp_path):
+    photograph = synthetic_fundus(5, (261, 299)).photograph  # an odd size: frames do not end on a whole byte
+    source, expected = photograph_file(tmp_path / "eye.dcm", photograph), Segmenter(anatomy_bundle)(photograph).masks
+    assert deploy("-i", source, "-o", tmp_path / "out", "-m", anatomy_bundle).returncode == 0
+    (seg,) = (tmp_path / "out").iterdir()
+    np.testing.assert_equal(masks_in_seg(seg, source), (expected, []))
+    verdict = subprocess.run(["dciodvfy", seg], capture_output=True, text=True, errors="replace").stderr
+    assert "Segmentation" in verdict.splitlines() and "Error" not in verdict
+
+    np.save(tmp_path / "photograph.npy", photograph)
+    result = python(ROOT / "tests" / "hosts" / "stock_operator.py", anatomy_bundle, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert (np.load(tmp_path / f"{anatomy_bundle.name}.npy") != label_map(expected)).mean() < 0.001

@@ -23,9 +23,11 @@ from monailabel.client import MONAILabelClient
 from monailabel.client.client import MONAILabelClientException
 
 from monai_vessel import Segmenter
+from monai_vessel.apps.label.datastore import PhotographStore
 from monai_vessel.data import synthetic_fundus
 from monai_vessel.imaging.layout import turn
 from monai_vessel.inference.bundle import Bundle, shipped_bundles
+from monai_vessel.structures import STRUCTURES
 from monai_vessel.transforms import LoadImageRGB, LoadMask
 from tests.dicom import NUMBER, photograph_file
 from tests.forms import turned
@@ -250,3 +252,38 @@ def test_the_whole_loop(photograph, tmp_path):
     assert Bundle("general").weights.read_bytes() == shipped
     with running(studies) as server:
         assert infer(server, "general", "mirrored")[1] == runs[-1].name
+
+
+def test_arteries_veins_disc_and_fovea(anatomy_bundle, tmp_path):
+    studies, name, segmenter = tmp_path / "studies", anatomy_bundle.name, Segmenter(anatomy_bundle)
+    for number in range(4):
+        save(studies / f"{number}.png", synthetic_fundus(number, (260, 300)).photograph)
+    with running(studies, "--model", anatomy_bundle) as server:
+        plugin, expected = Plugin(server.url, tmp_path / "slicer"), {}
+        assert plugin.info["labels"] == ["vessel", "artery", "vein", "crossing", "disc", "fovea"]
+        plugin.next_sample()
+        plugin.run("general")  # this label has vessels alone, and the other segments stay empty
+        plugin.submit()
+        with pytest.raises(MONAILabelClientException) as caught:
+            plugin.start_training(name)
+        assert "at least two labels" in caught.value.msg
+        while image_id := plugin.next_sample():
+            masks = expected[image_id] = segmenter(file_of(server, image_id)).masks
+            plugin.run(name)
+            np.testing.assert_array_equal(plugin.segment("fovea"), masks["fovea"])
+            np.testing.assert_array_equal(plugin.segment("disc"), masks["disc"] & ~masks["vessel"])
+            np.testing.assert_array_equal(plugin.segment("vein"), masks["vein"] & ~masks["artery"] & ~masks["fovea"])
+            plugin.submit()
+        for model in (name, "general"):
+            plugin.start_training(model, **QUICK)
+            assert (plugin.watch_training()[1], plugin.app_name) == ("Training: DONE", "monai_vessel")
+        plugin.run(name)
+        assert dice(plugin.segment("artery"), masks["artery"]) > 0.7
+    for image, label in PhotographStore(str(studies), tmp_path / "copies").submitted().items():
+        truths = label.read(STRUCTURES)
+        assert list(truths) == list(expected.get(image.stem, ["vessel"]))
+        for structure, mask in expected.get(image.stem, {}).items():
+            assert dice(truths[structure], mask) > (0.95 if structure == "disc" else 0.99)
+    for model, count in {name: 3, "general": 4}.items():
+        (record,) = studies.glob(f".monai_vessel/runs/{model}/*/run.json")
+        assert sum(map(len, json.loads(record.read_text())["split"].values())) == count

@@ -11,6 +11,7 @@ import pydicom
 import pytest
 from PIL import Image
 
+from monai_vessel.data import synthetic_fundus
 from monai_vessel.formats import read_mask
 from tests.dicom import mask_in_seg, photograph_file
 from tests.helpers import command, files, save, table
@@ -220,3 +221,17 @@ def test_two_runs_at_once(quick_bundle, segment):
         sorted(row["length_px"] for row in table(f"{name}/measurements.csv").values()) for name in ("out", "alone")
     )
     assert (together, len(list(Path("out").rglob("*_mask.png")))) == (alone, 40)
+
+
+def test_photographs_named_after_their_view_are_no_results(quick_bundle, desk):
+    line = ["segment", "study", "-o", "study", "--model", quick_bundle, "--measure", "--overwrite"]
+    for seed, name in enumerate(["1.png", "1_disc.png", "1_fovea.png"]):
+        before = save(desk / "study" / name, synthetic_fundus(seed, (260, 280)).photograph).read_bytes()
+        assert command(*line).exit_code == 0
+        assert (desk / "study" / name).read_bytes() == before
+    rows = table(desk / "study" / "measurements.csv")
+    assert {name: row["corrected"] for name, row in rows.items()} == {
+        "1.png": "0",
+        "1_disc.png": "0",
+        "1_fovea.png": "0",
+    }

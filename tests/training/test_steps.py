@@ -104,3 +104,15 @@ def test_muon_fits_a_convolution_and_resumes_exactly():
         return loss.item()
 
     assert fit(False) == fit(True) < 0.002
+
+
+def test_muon_calls_its_closure():
+    layer = torch.nn.Conv2d(8, 8, 3)
+    optimizer, before = Muon(layer.parameters(), 0.1), layer.weight.detach().clone()
+
+    def closure():
+        (loss := layer(torch.ones(1, 8, 3, 3)).square().mean()).backward()
+        return loss
+
+    assert optimizer.step(closure) > 0
+    assert not torch.equal(layer.weight, before)

@@ -11,6 +11,7 @@ from monai_vessel import transforms as t
 from monai_vessel.data import synthetic_fundus
 from monai_vessel.errors import VesselError
 from monai_vessel.imaging import Pipeline
+from monai_vessel.transforms.bridge import to_array
 from tests import forms
 from tests.helpers import dice, iou, save
 
@@ -36,7 +37,13 @@ def item():
 def test_every_transform_has_both_forms():
     names = {name for name in t.__all__ if not name.endswith("d")}
     assert set(t.__all__) == names | {f"{name}d" for name in names}
-    assert names - set(ARGUMENTS) == {"LoadImageRGB", "LoadMask", "MeasureVessels", "RestoreToPhotograph"}
+    assert names - set(ARGUMENTS) == {
+        "DecodeLogits",
+        "LoadImageRGB",
+        "LoadMask",
+        "MeasureVessels",
+        "RestoreToPhotograph",
+    }
 
 
 @pytest.mark.parametrize("name", ARGUMENTS)
@@ -150,3 +157,21 @@ def test_measuring_uses_the_items_fov():
     mask[:, :, 18:23], fov[:, 50:250] = 1, 1
     found = t.MeasureVesselsd("pred", mm_per_px=0.02)({"pred": mask, "fov": fov})["pred_measurements"]
     assert [found[name] for name in ("density", "length_px", "mean_width_mm")] == pytest.approx([1 / 8, 200, 0.1], 0.01)
+
+
+def test_a_photograph_is_not_copied_on_its_way_to_the_pipeline(tmp_path):
+    loaded = t.LoadImageRGB(dtype="uint8")(save(tmp_path / "a.png", FUNDUS.photograph))
+    pixels = to_array(t.EnsureFundusLayout()(loaded))
+    assert np.shares_memory(pixels, loaded.numpy()) and pixels.flags.c_contiguous
+
+
+def test_decoding_gives_a_label_map_and_keeps_the_overlaps():
+    pipeline = Pipeline(diameter=96, outputs=("artery", "vein"), threshold={"vein": 0.9})
+    image = t.PrepareFundus(pipeline)(item()["image"])
+    logits = torch.full((2, *image.shape[1:]), -9.0)
+    logits[0, :60], logits[1, 40:] = 1, 3  # probabilities of .73 and .95
+    result = t.DecodeLogitsd("pred", pipeline)({"image": image, "pred": logits})
+    assert result["pred"][0, [80, 135, 200], 100].tolist() == [2, 4, 3]
+    assert [mask[100, 135] for mask in result["pred_findings"].masks.values()] == [True] * 3
+    probabilities = t.DecodeLogits(pipeline, probabilities=True)(logits, image)
+    assert probabilities[:, 135, 100].tolist() == pytest.approx([0.7311, 0.9526], abs=1e-4)

@@ -14,9 +14,9 @@ from monai_vessel.apps.deploy.photographs import find_photographs, series_of
 from monai_vessel.apps.privacy import log_no_patients
 from monai_vessel.errors import NoRetinaError, VesselError
 from monai_vessel.formats.dicom import dicom_header
-from monai_vessel.formats.dicom_seg import write_segmentation
+from monai_vessel.formats.dicom_seg import Segment, write_segmentation
 from monai_vessel.formats.files import writable_folder
-from monai_vessel.inference.bundle import DEFAULT_MODEL
+from monai_vessel.imaging.pipeline import DEFAULT_MODEL
 from monai_vessel.morphometry.quality import has_vessels
 from monai_vessel.results.update import failure
 from monai_vessel.threads import in_threads
@@ -59,7 +59,8 @@ class VesselSegmentationOperator(Operator):
             result = segmenter(path)
             if not (result.shows_retina and has_vessels(result.mask.sum() / result.fov.sum())):
                 raise NoRetinaError("the picture shows something else")
-            write_segmentation(self.folder / f"{name}.dcm", result.mask, path, segmenter.bundle.name, segmenter.digest)
+            segments = [Segment(*each, segmenter.name, segmenter.digest) for each in result.masks.items()]
+            write_segmentation(self.folder / f"{name}.dcm", segments, path)
         except Exception as error:  # whatever one photograph raises, the rest are done
             return error
         return None

@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 
 
 def series_of(header: Any) -> str:
+    """Words for a file's series that do not identify the patient."""
     return f"series {header.get('SeriesNumber') or 'without a number'}"
 
 

@@ -13,11 +13,12 @@ from monai_vessel import __version__
 from monai_vessel.apps.label.datastore import PhotographStore
 from monai_vessel.apps.label.geometry import check_one_slice
 from monai_vessel.apps.label.models import ServedModel
-from monai_vessel.apps.label.tasks import LABELS, Infer, Request, Train, Uncertainty
+from monai_vessel.apps.label.tasks import Infer, Request, Train, Uncertainty
 from monai_vessel.apps.label.training import LastTraining
 from monai_vessel.apps.privacy import log_no_patients
 from monai_vessel.errors import VesselError, user_error
 from monai_vessel.inference.bundle import Bundle
+from monai_vessel.structures import classes_of
 
 
 class VesselApp(MONAILabelApp):
@@ -39,7 +40,8 @@ class VesselApp(MONAILabelApp):
         }
         self.last_training = LastTraining(Path(app_dir, "failure.txt"))
         description = "Retinal vessels in fundus photographs. Research software, not a medical device."
-        super().__init__(app_dir, studies, {}, "monai_vessel", description, __version__, list(LABELS))
+        labels = classes_of(name for model in self.models.values() for name in model.structures)
+        super().__init__(app_dir, studies, {}, "monai_vessel", description, __version__, labels)
 
     def init_datastore(self) -> PhotographStore:
         return PhotographStore(self.studies, Path(self.app_dir, "copies"))

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 from monailabel.datastore.local import DataModel, ImageLabelModel, LocalDatastore
 
 from monai_vessel.apps.label.geometry import check_one_slice, closest_turn, may_lie_turned, write_volume
+from monai_vessel.apps.label.segments import submitted_label
 from monai_vessel.data.checks import fault_of_label
 from monai_vessel.errors import UnreadableError, VesselError
-from monai_vessel.formats import read_photograph
+from monai_vessel.formats import Label, read_photograph
 from monai_vessel.formats.dicom_kinds import objection_to_file
 from monai_vessel.formats.files import content_hash, list_folder, stem_of
 from monai_vessel.formats.stamps import is_result
@@ -114,7 +115,7 @@ class PhotographStore(LocalDatastore):
             write_volume(partial, photograph, photograph, Path(path))
             partial.replace(copy)
         copy.touch()
-        with suppress(FileNotFoundError):  # another request is tidying too
+        with suppress(FileNotFoundError):  # another request may be deleting old copies too
             for old in sorted(self.copies.iterdir(), key=lambda file: -file.stat().st_mtime_ns)[_COPIES_KEPT:]:
                 old.unlink()
         return str(copy)
@@ -158,7 +159,17 @@ class PhotographStore(LocalDatastore):
         _check_name(label_tag)
         check_one_slice(Path(label_filename))
         image_id = self.meant_by(label_info.get("client_id"), image_id).image_id
-        if (fault := fault_of_label(str(self.original(image_id)), label_filename)) and label_tag == "final":
+        label = submitted_label(Path(label_filename), label_info)
+        if (fault := fault_of_label(str(self.original(image_id)), label, label.structures)) and label_tag == "final":
             raise VesselError(f"This label is not saved, since such labels {fault}.")
         Path(self._datastore.label_path(label_tag), image_id).parent.mkdir(parents=True, exist_ok=True)
-        return str(super().save_label(image_id, label_filename, label_tag, label_info))
+        return str(super().save_label(image_id, label_filename, label_tag, label_info | {"classes": label.classes}))
+
+    def submitted(self) -> dict[Path, Label]:
+        """Each photograph that has a submitted label, with that label."""
+        return {
+            self.original(name): Label(
+                Path(self.get_label_uri(name, "final")), self.get_label_info(name, "final").get("classes")
+            )
+            for name in self.get_labeled_images()
+        }

@@ -17,6 +17,7 @@ _SERVED = {"info", "infer", "batch", "train", "activelearning", "datastore", "se
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a host name or an address is this machine's own."""
     try:
         return host == "localhost" or ip_address(host).is_loopback
     except ValueError:

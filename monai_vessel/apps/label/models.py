@@ -7,7 +7,7 @@ from typing import Any
 
 from monai_vessel import Segmenter
 from monai_vessel.formats.files import write_text
-from monai_vessel.inference.bundle import Bundle
+from monai_vessel.inference.bundle import Bundle, bundles_to_run, structures_of
 
 
 class ServedModel:
@@ -22,6 +22,7 @@ class ServedModel:
     def __init__(self, bundle: Bundle, runs: Path, device: str) -> None:
         self.device = device
         self.bundle = bundle
+        self.structures = structures_of(bundles_to_run([bundle.root]))
         self.runs = runs
         self._pointer = runs / "served.txt"
         self._segmenters: dict[Path, Segmenter] = {}

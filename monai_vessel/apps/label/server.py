@@ -54,7 +54,7 @@ def serve(studies: Path, state: Path | None, own_models: list[Path], host: str, 
     }
     settings |= {"SESSION_PATH": os.path.join(uploads, "sessions"), "AUTO_UPDATE_SCORING": "false"}
     os.environ.update({f"MONAI_LABEL_{name}": value for name, value in settings.items()})
-    os.environ["PYTHONPATH"] = os.environ.get("PYTHONPATH") or str(state)  # it insists on one
+    os.environ["PYTHONPATH"] = os.environ.get("PYTHONPATH") or str(state)  # MONAI Label needs one
     logging.basicConfig(format="%(asctime)s %(message)s")
     try:
         _run(listener, host)

@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from monailabel.interfaces.tasks.infer_v2 import InferTask, InferType
 from monailabel.interfaces.tasks.strategy import Strategy
 from monailabel.interfaces.tasks.train import TrainTask
@@ -18,20 +17,29 @@ from monailabel.interfaces.tasks.train import TrainTask
 from monai_vessel.apps.label.datastore import PhotographStore
 from monai_vessel.apps.label.geometry import closest_turn, write_volume
 from monai_vessel.apps.label.models import ServedModel
+from monai_vessel.apps.label.segments import segment_numbers
 from monai_vessel.errors import VesselError
 from monai_vessel.formats import read_photograph
 from monai_vessel.imaging.layout import turn
 from monai_vessel.inference.uncertainty import uncertainty
+from monai_vessel.structures import label_map
 
 Request = dict[str, Any]
-LABELS = {"vessel": 1}
 log = logging.getLogger(__name__)
 
 
 class Infer(InferTask):
+    """Segments a photograph into one label map, with the geometry that Slicer gives the photograph."""
+
     def __init__(self, model: ServedModel) -> None:
         description = model.bundle.config("metadata").get("description", "")
-        super().__init__(InferType.SEGMENTATION, LABELS, 2, description, {"weights": ["latest", "original"]})
+        super().__init__(
+            InferType.SEGMENTATION,
+            segment_numbers(model.structures),
+            2,
+            description,
+            {"weights": ["latest", "original"]},
+        )
         self.model = model
 
     def is_valid(self) -> bool:
@@ -46,13 +54,13 @@ class Infer(InferTask):
         result = segmenter(photograph)
         descriptor, path = tempfile.mkstemp(ending)
         os.close(descriptor)
-        pixels, mask, volume = result.photograph, result.mask.view(np.uint8), Path(request["volume"])
-        if volume != photograph:  # Slicer's upload of it, which may lie turned
+        pixels, mask, volume = result.photograph, label_map(result.masks, self.labels), Path(request["volume"])
+        if volume != photograph:  # Slicer's upload of it, which may be rotated or mirrored
             mask = turn(mask, closest_turn(pixels, pixels := read_photograph(volume))[0])
         write_volume(Path(path), mask, pixels, volume)
         seconds = round(time.perf_counter() - start, 3)
         log.info("Segmented a photograph with %s in %.2f s.", segmenter.bundle.name, seconds)
-        return path, {"label_names": LABELS, "weights": segmenter.bundle.name, "latencies": {"total": seconds}}
+        return path, {"label_names": self.labels, "weights": segmenter.bundle.name, "latencies": {"total": seconds}}
 
 
 class Train(TrainTask):
@@ -62,7 +70,6 @@ class Train(TrainTask):
         super().__init__(f"Fine-tune {model.bundle.name} on the submitted labels")
         self.model = model
         self._config = model.bundle.config("train")
-        self._rate = self._config["learning_rate"]
 
     def config(self) -> dict[str, Any]:
         return {"pretrained": True, "max_epochs": 10, "steps_per_epoch": 50, "val_split": 0.2}
@@ -78,8 +85,12 @@ class Train(TrainTask):
         if min(epochs, steps) < 1 or not 0 < share < 1:
             raise VesselError("max_epochs and steps_per_epoch must be at least 1, and val_split between 0 and 1.")
         datastore.refresh()
-        if len(datastore.datalist()) < 2:
+        outputs, rate = self.model.bundle.pipeline.outputs, self._config["learning_rate"]
+        labelled = [set(label.structures) & set(outputs) for label in datastore.submitted().values()]
+        if sum(map(bool, labelled)) < 2:
             raise VesselError("Submit at least two labels: one to learn from, and one to validate on.")
+        if lacking := set(outputs).difference(*labelled):
+            raise VesselError(f"This model also learns '{min(lacking)}'. Submit a label that has that segment.")
         return {
             "bundle_root": str(self.model.bundle.root.resolve()),
             "weights": str(self.model.root / "models" / "model.pt"),
@@ -88,7 +99,7 @@ class Train(TrainTask):
             "epochs": epochs,
             "steps_per_epoch": steps,
             "validation": share,
-            "learning_rate": min(self._rate, 0.001) if pretrained else max(self._rate, 0.003),
+            "learning_rate": min(rate, 0.001) if pretrained else max(rate, 0.003),
             "dataset_dir": None,
             "split": "efdg",
             "val_interval": 1,
@@ -100,8 +111,9 @@ class Train(TrainTask):
         from monai_vessel.networks.running import choose_device
 
         settings = self.settings(request, datastore) | {"device": str(choose_device(self.model.device))}
+        items = [{"image": str(image), "label": label.as_entry()} for image, label in datastore.submitted().items()]
         with tempfile.TemporaryDirectory() as scratch:
-            (data_list := Path(scratch, "labels.json")).write_text(json.dumps({"training": datastore.datalist()}))
+            (data_list := Path(scratch, "labels.json")).write_text(json.dumps({"training": items}))
             config = str(self.model.bundle.root / "configs" / "train.json")
             run("training", config_file=config, logging_file=False, data_list=str(data_list), **settings)  # type: ignore[arg-type]
         self.model.serve(self.model.newest_run() or self.model.root)

@@ -16,7 +16,7 @@ from monailabel.interfaces.utils.app import app_instance
 from monailabel.utils.async_tasks.task import AsyncTask
 from monailabel.utils.async_tasks.utils import processes, run_background_task
 
-from monai_vessel.errors import cause_of, user_error
+from monai_vessel.errors import cause_of, root_cause, user_error
 from monai_vessel.formats.files import write_text
 
 log = logging.getLogger(__name__)
@@ -43,15 +43,12 @@ class LastTraining:
 
     def record(self, error: Exception) -> str:
         """In the training's process: keep the cause of an error, and return it."""
-        root: Any = error
-        while root.__cause__:
-            root = root.__cause__
-        write_text(self.file, cause := str(known) if (known := user_error(error)) else cause_of(root))
+        write_text(self.file, cause := str(user_error(error) or cause_of(root_cause(error))))
         return cause
 
     def end(self, task: dict[str, Any]) -> None:
         if task["status"] == "ERROR":
-            silent = "its process ended without a word, as when memory runs out"
+            silent = "its process ended without a message, as when memory runs out"
             self.failure = self.file.read_text("utf-8") if self.file.exists() else silent
             log.error("Training failed: %s", without_files(self.failure))
             self.file.unlink(missing_ok=True)
@@ -60,8 +57,8 @@ class LastTraining:
 
 def without_files(message: str) -> str:
     """A message for the server's terminal. The studies' paths, which may name patients, are cut out."""
-    store = app_instance().datastore()
-    paths = {path for pair in store.datalist() for path in pair.values()} | {app_instance().studies}
+    submitted = app_instance().datastore().submitted()
+    paths = {str(path) for image, label in submitted.items() for path in (image, label.file)} | {app_instance().studies}
     return re.sub("|".join(map(re.escape, sorted(paths, key=len, reverse=True))), "(a file)", message)
 
 

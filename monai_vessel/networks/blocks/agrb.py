@@ -64,7 +64,12 @@ class AGRB(nn.Module):
 class UpAGRB(nn.Module):
     """Enlarge the input to the size of a skip connection, concatenate the two, and apply an :class:`AGRB`.
 
-    ``options`` are the keyword arguments of :class:`AGRB`.
+    Args:
+        spatial_dims: 2 or 3.
+        in_channels: channels of the input.
+        skip_channels: channels of the skip connection.
+        out_channels: channels of the output.
+        **options: keyword arguments of :class:`AGRB`.
 
     >>> UpAGRB(2, 16, 8, 8)(torch.rand(2, 16, 6, 6), torch.rand(2, 8, 12, 12)).shape
     torch.Size([2, 8, 12, 12])

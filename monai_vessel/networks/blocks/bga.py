@@ -10,6 +10,9 @@ from monai_vessel.networks.blocks.graph import ChannelGraph, amplify, pool
 class CGA(nn.Module):
     """Channel graph attention (Eq. 9-10): ``x * GC(mean(x)) + x``.
 
+    Args:
+        channels: channels of the input and of the output.
+
     >>> CGA(8)(torch.rand(2, 8, 6, 6)).shape
     torch.Size([2, 8, 6, 6])
     """
@@ -52,12 +55,21 @@ class SGA(nn.Module):
         self.channel_graph = ChannelGraph(channels)
 
     def select(self, x: torch.Tensor) -> torch.Tensor:
-        """(B, 1, H, W): exactly 1 on vessel pixels and 0 elsewhere, with the gradient of the probability."""
+        """The (B, 1, H, W) selection: exactly 1 on vessel pixels and 0 elsewhere, with the probability's gradient.
+
+        Args:
+            x: (B, C, H, W) features.
+        """
         probability = torch.softmax(self.selector(x), dim=1)[:, 1:]
         return (probability > self.threshold).to(probability.dtype) + (probability - probability.detach())
 
     def spatial_graph(self, x: torch.Tensor, vessel: torch.Tensor) -> torch.Tensor:
-        """``ReLU(D^-1/2 (A + I) D^-1/2 X W)`` on the vessel pixels, and 0 elsewhere."""
+        """``ReLU(D^-1/2 (A + I) D^-1/2 X W)`` on the vessel pixels, and 0 elsewhere.
+
+        Args:
+            x: (B, C, H, W) features.
+            vessel: the result of :meth:`select`.
+        """
         scale = vessel * _neighbourhood_sum(vessel.detach()).clamp(min=1).rsqrt()
         return torch.relu(self.transform(scale * _neighbourhood_sum(scale * x)))
 
@@ -69,6 +81,10 @@ class SGA(nn.Module):
 
 class BGA(nn.Sequential):
     """Bottleneck graph attention (Eq. 9-16): :class:`CGA`, then :class:`SGA`.
+
+    Args:
+        channels: channels of the input and of the output.
+        threshold: the probability above which :class:`SGA` selects a pixel.
 
     >>> BGA(8)(torch.rand(2, 8, 6, 6)).shape
     torch.Size([2, 8, 6, 6])

@@ -38,7 +38,11 @@ class CapsuleConv(nn.Module):
         self.weight = nn.Parameter(torch.randn(capsules, atoms, children) * capsules / (children * atoms) ** 0.5)
 
     def windows(self, x: torch.Tensor) -> torch.Tensor:
-        """Each pixel's window, as (B, k^2 C, H W)."""
+        """Each pixel's window, as (B, k^2 C, H W).
+
+        Args:
+            x: (B, C, H, W) features.
+        """
         height, width, reach = x.shape[2], x.shape[3], self.kernel_size // 2
         padded = functional.pad(x, [reach, reach, reach, reach]).contiguous()
         shifted = []
@@ -48,7 +52,11 @@ class CapsuleConv(nn.Module):
         return torch.cat(shifted, dim=1).flatten(2)
 
     def transformations(self, children: torch.Tensor) -> torch.Tensor:
-        """The (B, L, V, k^2 C) weights that turn each image's children into votes."""
+        """The (B, L, V, k^2 C) weights that turn each image's children into votes.
+
+        Args:
+            children: the result of :meth:`windows`.
+        """
         return self.weight.expand(children.shape[0], -1, -1, -1)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
@@ -63,6 +71,13 @@ class GraphCapsuleConv(CapsuleConv):
     One graph has a node for each input channel, the other for each atom of each capsule. A node's value is the mean of
     its votes, and a vote is multiplied by the sum of its two nodes' weights. Neither step needs the votes themselves:
     their means follow from the children's means, and the factor goes into the transformation.
+
+    Args:
+        in_channels: channels of the input.
+        capsules: capsules of the output.
+        atoms: the length of each capsule.
+        kernel_size: the window's side, which is odd.
+        iterations: rounds of routing.
 
     >>> GraphCapsuleConv(4, 2, 8)(torch.rand(2, 4, 9, 7)).shape
     torch.Size([2, 16, 9, 7])

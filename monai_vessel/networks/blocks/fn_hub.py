@@ -73,7 +73,11 @@ class FNHub(nn.Module):
         )
 
     def check_size(self, x: torch.Tensor) -> None:
-        """Refuse a (B, C, ...) input with more than ``max_tokens`` pixels."""
+        """Refuse an input with more than ``max_tokens`` pixels.
+
+        Args:
+            x: (B, C, ...) features.
+        """
         if torch.jit.is_tracing():
             return
         tokens = 1

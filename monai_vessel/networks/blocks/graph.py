@@ -10,6 +10,10 @@ from torch.nn import functional
 class GraphConv(nn.Module):
     """Kipf and Welling's layer, ``D^-1/2 (A + I) D^-1/2 H W + b``, where ``D`` holds the row sums of ``A + I``.
 
+    Args:
+        in_features: features of each node in the input.
+        out_features: features of each node in the output.
+
     >>> GraphConv(3, 5)(torch.rand(2, 4, 3), torch.ones(4, 4)).shape
     torch.Size([2, 4, 5])
     """
@@ -87,6 +91,7 @@ class ChannelGraph(nn.Module):
         self.register_load_state_dict_pre_hook(_open_weights_without_norm)
 
     def adjacency(self) -> torch.Tensor:
+        """The (nodes, nodes) weights of the edges."""
         return torch.relu(self.positions @ self.positions.T) * self.off_diagonal
 
     def forward(self, pooled: torch.Tensor) -> torch.Tensor:

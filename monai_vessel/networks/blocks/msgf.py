@@ -18,7 +18,7 @@ class MSGF(nn.Module):
 
     Args:
         channels: the width of each map, finest first.
-        mode: ``shared`` gives all scales one graph convolution, as in Eq. 18. Table 8's rivals are ``individual`` (one
+        mode: ``shared`` gives all scales one graph convolution, as in Eq. 18. Table 8's others are ``individual`` (one
             each), ``concat`` (one graph over all their channels) and ``conv`` (no graph).
 
     >>> MSGF((4, 8))([torch.rand(2, 4, 8, 8), torch.rand(2, 8, 4, 4)]).shape
@@ -39,7 +39,7 @@ class MSGF(nn.Module):
             return maps
         pooled = torch.stack([pool(x) for x in maps], dim=1)
         weights = []
-        for index, graph in enumerate(self.graphs):  # one that is alone takes every scale, in its batch or as one graph
+        for index, graph in enumerate(self.graphs):  # a single graph gets all scales, as a batch or joined
             own = pooled if len(self.graphs) == 1 else pooled[:, index : index + 1]
             weights.append(graph(own.reshape(-1, self.nodes)).reshape(own.shape))
         by_scale = torch.cat(weights, dim=1)

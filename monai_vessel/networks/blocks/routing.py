@@ -7,7 +7,7 @@ Both sums over the votes are therefore matrix products with ``W``::
     b[l, n] = vote[l, n] . sum of v[l]  =  u[n] * (W[l]^T @ sum of v[l])[n]
 
 The logits are linear in the outputs so far, so their running sum stands in for them. What remains is V times smaller
-than the votes. In training even that is not stored: the backward pass computes it again, a cacheful at a time.
+than the votes. In training even that is not stored: the backward pass computes it again, in cache-sized blocks.
 """
 
 import math
@@ -16,7 +16,7 @@ from typing import Any
 
 import torch
 
-_CACHEFUL = 1 << 19  # coupling coefficients handled at a time on a CPU
+_BLOCK_SIZE = 1 << 19  # coupling coefficients handled at a time on a CPU
 
 
 def squash(s: torch.Tensor) -> torch.Tensor:
@@ -47,7 +47,7 @@ def _shares(logits: torch.Tensor) -> torch.Tensor:
 def _pieces(*tensors: torch.Tensor) -> Iterator[tuple[torch.Tensor, ...]]:
     """Children, weights and further tensors, split along the batch."""
     children, weights = tensors[:2]
-    size = max(_CACHEFUL // (children[0].numel() * weights.shape[1]), 1) if children.is_cpu else len(children)
+    size = max(_BLOCK_SIZE // (children[0].numel() * weights.shape[1]), 1) if children.is_cpu else len(children)
     return zip(*(tensor.split(size) for tensor in tensors), strict=True)
 
 

@@ -12,8 +12,8 @@ from torch import nn
 from torch.nn import functional
 
 from monai_vessel.networks.blocks import BGA, CGA, MSGF, SGA, SGAF, CapsuleConv, GraphCapsuleConv
+from monai_vessel.networks.blocks.alternatives import CBAM, ConvFusion, NonLocal, SelfAttention, SKFusion
 from monai_vessel.networks.blocks.layers import LayerSpec, conv_norm_act
-from monai_vessel.networks.blocks.rivals import CBAM, ConvFusion, NonLocal, SelfAttention, SKFusion
 
 _CAPSULES = {"graph": GraphCapsuleConv, "plain": CapsuleConv}
 _FUSIONS = {"sgaf": SGAF, "sk": SKFusion, "conv": ConvFusion}

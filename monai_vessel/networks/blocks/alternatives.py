@@ -32,7 +32,7 @@ class SKFusion(nn.Module):
         self.select = _squeeze(channels, channels)
 
     def forward(self, local: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
-        share = self.select((local + context).mean([2, 3], keepdim=True)).sigmoid()  # a softmax of two
+        share = self.select((local + context).mean([2, 3], keepdim=True)).sigmoid()  # equals a softmax over two
         return share * local + (1 - share) * context
 
 

@@ -1,0 +1,55 @@
+"""A point, such as the fovea, is kept as a dot, so that any editor can move it."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from monai_vessel.errors import VesselError
+from monai_vessel.structures import Mask
+
+Point = tuple[float, float]
+"""x and y in pixels. The centre of the top left pixel is (0, 0)."""
+
+_DOT_RADIUS = 1 / 50  # of the FOV's diameter
+
+
+def draw_dot(point: Point | None, shape: tuple[int, ...], fov_diameter: float) -> Mask:
+    """The mask of a point, which is empty for None. Near the picture's edge the dot is smaller, so that it is whole."""
+    mask = np.zeros(shape[:2], np.bool_)
+    if point is not None:
+        x, y = point
+        room = min(x + 1, y + 1, shape[1] - x, shape[0] - y)
+        radius = max(min(fov_diameter * _DOT_RADIUS, room), 0.75)
+        rows, columns = (
+            np.arange(max(int(centre - radius), 0), min(int(centre + radius) + 1, length))
+            for centre, length in ((y, shape[0]), (x, shape[1]))
+        )
+        mask[np.ix_(rows, columns)] = np.hypot(columns - x, rows[:, None] - y) < radius
+    return mask
+
+
+def centre_of(mask: Mask) -> Point | None:
+    """The centroid of a mask, or None if it is empty."""
+    moments = cv2.moments(np.ascontiguousarray(mask).view(np.uint8), binaryImage=True)
+    return (moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]) if moments["m00"] else None
+
+
+def point_of(dot: Mask) -> Point | None:
+    """The centre of a mask's one dot, or None if it has none."""
+    levels = np.ascontiguousarray(dot).view(np.uint8)
+    if (count := len(cv2.findContours(levels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])) > 1:
+        raise VesselError(f"it has {count} dots, and a point needs one: erase the others")
+    return centre_of(dot)
+
+
+def most_probable_point(probability: NDArray[np.float32], threshold: float) -> Point | None:
+    """The weighted centre of the region above a threshold that holds the most probability. None if there is none."""
+    above = (probability >= threshold).view(np.uint8)
+    left, top, columns, rows = cv2.boundingRect(above)
+    if not rows:
+        return None
+    window = np.s_[top : top + rows, left : left + columns]
+    regions = cv2.connectedComponents(above[window])[1]
+    best = np.bincount(regions.ravel(), probability[window].ravel())[1:].argmax() + 1
+    moments = cv2.moments((probability[window] * (regions == best)).astype(np.float64))
+    return left + moments["m10"] / moments["m00"], top + moments["m01"] / moments["m00"]
