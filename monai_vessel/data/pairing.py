@@ -14,7 +14,7 @@ Index = dict[str, list[Path]]
 
 _ROLE = re.compile(
     r"([_\-. ](labels?|masks?|seg|segmentation|gt|vessels?|manual\d?|1stho|2ndho|ah|vk|fov|images?|img|training|test"
-    r"|pred|prediction|prob|probability))+$"
+    r"|av|avmanual|pred|prediction|prob|probability))+$"
 )
 
 
