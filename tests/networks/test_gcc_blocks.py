@@ -45,7 +45,7 @@ def looped(layer, x):
 @pytest.mark.parametrize("reference", [looped, vectorised, batched])
 @pytest.mark.parametrize(("kind", "iterations"), [(CapsuleConv, 1), (CapsuleConv, 3), (GraphCapsuleConv, 4)])
 def test_routing_matches_the_literal_forms_in_values_and_gradients(reference, kind, iterations, monkeypatch):
-    monkeypatch.setattr(routing_module, "_CACHEFUL", 1)  # so that the batch goes in pieces
+    monkeypatch.setattr(routing_module, "_BLOCK_SIZE", 1)  # so that the batch goes in pieces
     layer = kind(2, 3, 4, iterations=iterations).double()
     x = torch.randn(2, 2, 2, 3, dtype=torch.float64, requires_grad=True)
     ours, theirs, direction = layer(x), reference(layer, x), torch.randn(2, 12, 2, 3, dtype=torch.float64)
