@@ -24,18 +24,6 @@ class PublicSet:
         splits: for each paper, the identifiers of each part.
         instructions: how to get it, if it cannot be downloaded.
         no_labels: advice for a copy that lacks labels.
-
-    Args:
-        title: its usual name.
-        site: where to get it.
-        image: a regular expression for the end of a photograph's path, without the file's ending.
-        label: the same for the first observer's labels.
-        second_label: the same for the second observer's.
-        fov: the same for the masks of the field of view.
-        archives: the ``url`` and the ``sha256`` of each archive that may be downloaded.
-        splits: for each paper, the identifiers of each part.
-        instructions: how to get it, if it cannot be downloaded.
-        no_labels: advice for a copy that lacks labels.
     """
 
     title: str

@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from monai_vessel.evaluation.pixels import ratio
 from monai_vessel.morphometry.thinning import thin
-
-Mask = NDArray[np.bool_]
+from monai_vessel.structures import Mask
 
 
 class Vessels(NamedTuple):

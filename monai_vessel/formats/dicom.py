@@ -66,9 +66,8 @@ def dicom(path: Path, stream: IO[bytes]) -> NDArray[Any]:
         return np.asarray(pixel_data_handlers.apply_color_lut(pixels, dataset))
     if colours == "MONOCHROME1":
         return np.asarray(2**dataset.BitsStored - 1 - pixels)
-    if (
-        colours.startswith("YBR_FULL") and syntax not in _JPEG and pydicom.__version__[0] == "2"
-    ):  # pydicom 3 converts it
+    # pydicom 3 converts YBR to RGB by itself.
+    if colours.startswith("YBR_FULL") and syntax not in _JPEG and pydicom.__version__[0] == "2":
         return np.asarray(pixel_data_handlers.convert_color_space(pixels, colours, "RGB"))
     return pixels
 

@@ -28,9 +28,8 @@ def _ridge_strength(brightness: NDArray[np.float32]) -> float:
     xx, yy, xy = (cv2.Sobel(smooth, cv2.CV_32F, *orders) for orders in ((2, 0), (0, 2), (1, 1)))
     mean, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
     slope = cv2.magnitude(cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1)) / 2
-    return float(
-        np.percentile(mean + spread - np.abs(mean - spread) - slope, 99)
-    )  # high on lines, low on spots and edges
+    # This is high on lines, and low on spots and edges.
+    return float(np.percentile(mean + spread - np.abs(mean - spread) - slope, 99))
 
 
 def vessel_scale(photograph: NDArray[np.uint8], frame: Frame) -> float:

@@ -157,9 +157,8 @@ def _pruned(chains: list[Chain], points: list[complex], radii: list[float]) -> l
             tip = chain.starting_at(node).nodes[1]
             if len(ending[tip]) == 1 and (reach := abs(points[tip] - points[node])) < 1.5 * radii[node] + 1.5:
                 reaches[chain] = reach
-        spurs |= set(
-            sorted(reaches, key=reaches.__getitem__)[: len(meeting) - 1]
-        )  # if all are spurs, the longest stays
+        # If all are spurs, the longest stays.
+        spurs |= set(sorted(reaches, key=reaches.__getitem__)[: len(meeting) - 1])
     return _joined([chain for chain in chains if chain not in spurs])
 
 

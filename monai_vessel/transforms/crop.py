@@ -35,6 +35,13 @@ def is_nearest(mode: str) -> bool:
     return mode == "nearest"
 
 
+def checked_array(img: NdarrayOrTensor, frame: Frame) -> NDArray[Any]:
+    """:func:`to_array` for an image that has to be of the size of a frame's photograph."""
+    if (array := to_array(img)).shape[:2] != frame.shape:
+        raise size_mismatch(source_of(img), array.shape, "its photograph", frame.shape)
+    return array
+
+
 def _to_photograph(frame: Frame) -> torch.Tensor:
     """The affine from working (x, y) indices to the photograph's."""
     top, left, rows, columns = frame.box
@@ -55,10 +62,7 @@ class Framing(InvertibleTransform):
 
     def reframe(self, img: NdarrayOrTensor, frame: Frame, mode: str = "bilinear") -> torch.Tensor:
         """Move an image on the photograph's grid into ``frame``."""
-        array = to_array(img)
-        if array.shape[:2] != frame.shape:
-            raise size_mismatch(source_of(img), array.shape, "its photograph", frame.shape)
-        nearest = is_nearest(mode)
+        array, nearest = checked_array(img, frame), is_nearest(mode)
         return self.framed(frame.apply(array.astype(np.float32, order="C"), nearest), img, frame, nearest)
 
     def inverse(self, data: torch.Tensor) -> torch.Tensor:

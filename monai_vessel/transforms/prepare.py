@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from monai_vessel.errors import UnreadableError, cause_of
 from monai_vessel.formats.dicom_kinds import angle_of_view
-from monai_vessel.formats.read import as_photograph, size_mismatch
+from monai_vessel.formats.read import as_photograph
 from monai_vessel.imaging import Pipeline
 from monai_vessel.imaging.layout import row_major
 from monai_vessel.imaging.pipeline import Prepared
 from monai_vessel.structures import Masks
 from monai_vessel.transforms.bridge import Item, source_of, to_array
-from monai_vessel.transforms.crop import Framing, Framingd
+from monai_vessel.transforms.crop import Framing, Framingd, checked_array
 
 InputMasks = Callable[[str, NDArray[np.uint8], float | None], Masks]
 """From a model's name, a photograph and its angle of view to that model's masks."""
@@ -61,10 +61,7 @@ class PrepareFundus(Framing):
         picture, fov, frame = self._prepare(img)
         results = [self.framed(picture, img, frame), self.framed(fov.astype(np.float32), img, frame, nearest=True)]
         for label in labels:
-            array = to_array(label)
-            if array.shape[:2] != frame.shape:
-                raise size_mismatch(source_of(label), array.shape, "its photograph", frame.shape)
-            planes = (row_major(plane) for plane in array.transpose(2, 0, 1))
+            planes = (row_major(plane) for plane in checked_array(label, frame).transpose(2, 0, 1))
             shares = [frame.apply(np.where(plane < 0, np.float32("nan"), plane.astype(np.float32))) for plane in planes]
             results.append(self.framed(np.dstack(shares), label, frame))
         return results
