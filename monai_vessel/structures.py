@@ -77,7 +77,7 @@ def implied_by(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def with_vessels(arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    """Masks or probabilities of each structure that is :func:`implied_by` these. The vessels are the larger class."""
+    """The mask of each structure that is :func:`implied_by` these."""
     return {
         name: arrays[name] if name in arrays else np.maximum(*(arrays[part] for part in VESSEL_CLASSES))
         for name in implied_by(arrays)

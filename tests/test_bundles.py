@@ -7,6 +7,7 @@ import pytest
 import torch
 from monai.bundle import ConfigWorkflow, ckpt_export, onnx_export, verify_net_in_out
 
+from monai_vessel import Segmenter
 from monai_vessel.imaging.tiling import predict_tiled
 from monai_vessel.inference.bundle import Bundle, shipped_bundles
 from monai_vessel.inference.inferer import torch_predictor
@@ -40,7 +41,8 @@ class TestEveryBundle:
         assert all((root / name).is_file() for name in ("LICENSE", "docs/data_license.txt"))
         assert (metadata := Bundle(root).config("metadata"))["version"] in metadata["changelog"]
         assert metadata["network_data_format"]["outputs"]["pred"]["value_range"] == []  # logits have no bounds
-        assert f"{Bundle(root).pipeline.threshold:.3f}" in (root / "docs" / "README.md").read_text()
+        card, pipeline = (root / "docs" / "README.md").read_text(), Bundle(root).pipeline
+        assert all(f"{value:.3f}" in card for value in filter(None, [*pipeline.thresholds.values(), pipeline.wall]))
 
     @pytest.mark.slow
     def test_monais_exports_give_the_same_mask(self, root, photograph, tmp_path):
@@ -53,7 +55,8 @@ class TestEveryBundle:
             for net in (bundle.network(), torch.jit.load(tmp_path / "model.ts"))
         ]
         predictors.append(lambda tiles: session.run(None, {session.get_inputs()[0].name: tiles})[0])
-        picture = np.atleast_3d(bundle.pipeline.prepare(photograph).picture).T[:, 150:250, 150:250]
+        picture = np.atleast_3d(bundle.pipeline.prepare(photograph, masks=Segmenter()(photograph).masks).picture)
+        picture = picture.T[:, 150:250, 150:250]
         expected, *exported = (predict_tiled(picture, predict, bundle.pipeline.tile, 0.25, 1) for predict in predictors)
         for logits in exported:
             np.testing.assert_allclose(logits, expected, atol=0.01)

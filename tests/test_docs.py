@@ -15,7 +15,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("name", ["segmenting", "transforms", "evaluation", "measuring"])
+@pytest.mark.parametrize("name", ["segmenting", "transforms", "evaluation", "measuring", "structures"])
 def test_examples_run(name, capsys):
     for example in blocks(ROOT / "docs" / f"{name}.md", "python"):
         exec(example, {})

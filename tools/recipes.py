@@ -21,7 +21,7 @@ PLAIN_TENSORS = make("ToTensord", keys=BOTH, track_meta=False)
 SEGMENTATION_LOSS = make(".training.StructureLoss", loss=make("DiceCELoss", sigmoid=True, batch=True))
 PAPERS = {"efdg": ("EFDG-UNet", "doi 10.1038/s41598-025-33694-0"), "gcc": ("GCC-UNet", "arXiv 2409.11508")}
 
-OPEN_DATA = {
+OPEN_DATA: Config = {
     "data_set": None,
     "split": "efdg",
     "loss": SEGMENTATION_LOSS,
@@ -45,22 +45,44 @@ RELEASE: Config = {
     "patience": None,
 }
 
-GENERAL = OPEN_DATA | {
+APPEARANCE = make(".training.RandAppearanced", keys="image", disease=0.2, camera=0.25)
+_LISTED = {key: value for key, value in RELEASE.items() if key not in ("split", "validation")}  # the list has the parts
+
+_CONSISTENT = {
+    "loss": make(".training.ConsistencyLoss", loss=SEGMENTATION_LOSS),
+    "train#inferer": make(".training.TwinInferer", mixed_precision="@mixed_precision"),
+}
+
+GENERAL: Config = OPEN_DATA | {
     "title": "Lean U-Net",
     "description": "The fastest and most accurate model, for colour and red-free fundus photographs.",
     "references": [],
-    "changelog": {"0.1.0": "First release."},
-    "network": make(".networks.LeanUNet", norm=["batch", {"momentum": 0.02}]),
+    "changelog": {"0.1.0": "First release.", "0.3.0": "A smaller network, with true widths and whole trees."},
+    "data_source": "CHASE_DB1, HRF, FIVES, IDRiD and RIDB (CC BY 4.0)",
+    "data_license": OPEN_DATA["data_license"].replace("three", "five")
+    + """\
+IDRiD:     Porwal et al. 2018, doi 10.3390/data3030025 (reduced to a third; its vessels were model-labelled)
+RIDB:      Mendeley Data, doi 10.17632/tjw3zwntv6 (its vessels were model-labelled)
+""",
+    "network": make(".networks.LeanUNet", features=[16, 32, 48, 64], depth=1, norm=["batch", {"momentum": 0.02}]),
     "demo_epochs": 4,
     "optimizer": ".training.Muon",
     "settings": {"batch_size": 12, "patch_size": 96, "learning_rate": 0.001, "weight_decay": 0.05},
-    "zoom": 1.4,
-    "augmentations": [make(".training.RandAppearanced", keys="image", disease=0.2, camera=0.25)],
-    "overlays": {"train_release": RELEASE | {"epochs": 96, "learning_rate": 0.006, "val_interval": 12}},
+    "zoom": 1.6,
+    "augmentations": [APPEARANCE | {"edges": 0.1}],
+    "overlays": {
+        "train_teacher": _LISTED
+        | {"network_def#features": [16, 32, 64, 96], "network_def#depth": 2}
+        | {"epochs": 64, "learning_rate": 0.006, "val_interval": 64},
+        "train_student": _LISTED | _CONSISTENT | {"epochs": 128, "learning_rate": 0.006, "val_interval": 128},
+        "train_release": _LISTED
+        | _CONSISTENT
+        | {"pretrained": True, "epochs": 20, "learning_rate": 0.0012, "val_interval": 20},
+    },
 }
 
 
-EPOCHS = 56  # of 250 steps: over 90 minutes of one core for either network
+EPOCHS = 56  # of 250 steps: about two hours of one core for either network, or 50 minutes with bfloat16
 ABLATION_STEPS = 2000
 _LAYERS = {"in_channels": 3, "norm": ["batch", {"momentum": 0.02}]}
 _PAPER_NETWORKS: dict[str, Config] = {
@@ -77,7 +99,7 @@ _BATCHES: dict[str, Config] = {"efdg": {}, "gcc": {"batch_size": 8, "patch_size"
 
 
 def on_open_data(paper: str, demo_epochs: int) -> Config:
-    """A paper's network, trained as ``general`` is, for fine-tuning."""
+    """A paper's network, trained on the observers' labels of the open data, for fine-tuning."""
     title, reference = PAPERS[paper]
     own = {
         "title": title,
@@ -90,10 +112,10 @@ def on_open_data(paper: str, demo_epochs: int) -> Config:
         },
         "demo_epochs": demo_epochs,
         "settings": {"learning_rate": 0.001, "weight_decay": 0.05, **_BATCHES[paper]},
-        "zoom": 1.6,
+        "augmentations": [APPEARANCE],
         "overlays": {"train_release": RELEASE | {"epochs": EPOCHS, "learning_rate": 0.008, "val_interval": 14}},
     }
-    return GENERAL | _PAPER_NETWORKS[paper] | own
+    return GENERAL | OPEN_DATA | _PAPER_NETWORKS[paper] | own
 
 
 NATIVE_DIAMETERS = {"drive": 540, "stare": 650, "chase": 920}
@@ -155,6 +177,9 @@ def literal_recipe(paper: str, data_set: str) -> Config:
     }
 
 
+_RETRAINED = "New weights, from a longer run, that use every mechanism of the network."
+
+
 def on_benchmark(paper: str, data_set: str) -> Config:
     """A paper's whole network, from scratch, on that paper's split of one set."""
     (title, reference), known = PAPERS[paper], public_set(data_set)
@@ -162,7 +187,7 @@ def on_benchmark(paper: str, data_set: str) -> Config:
         "title": f"{title} on {known.title}",
         "description": f"{title}, trained on its paper's split of {known.title}, for comparisons on that set.",
         "references": [f"{title}, {reference}"],
-        "changelog": {"0.1.0": "First release."},
+        "changelog": {"0.1.0": "First release."} | ({"0.3.0": _RETRAINED} if data_set == "drive" else {}),
         "data_set": data_set,
         "split": paper,
         "data_source": TERMS[data_set],
@@ -174,12 +199,70 @@ def on_benchmark(paper: str, data_set: str) -> Config:
         | {"train_on_all": paper == "gcc", "validate_on_all": True},
         "pipeline": {"flips": True, "overlap": 0.25},
         "zoom": 1.6,
-        "augmentations": GENERAL["augmentations"],
+        "augmentations": [APPEARANCE],
         "overlays": {"train_paper": literal_recipe(paper, data_set)},
     }
 
 
+_SELF_TRAINED: Config = GENERAL | {
+    "changelog": {"0.3.0": "First release."},
+    "network": GENERAL["network"]
+    | {"in_channels": 4, "out_channels": 2, "features": [16, 32, 48, 64, 96], "depth": [1, 1, 2, 2, 2]},
+    "demo_epochs": 2,
+    "settings": GENERAL["settings"] | {"batch_size": 4, "patch_size": 256},
+}
+_SECOND_ROUND = _LISTED | {"pretrained": True, "learning_rate": 0.004}
+
+ARTERY_VEIN = _SELF_TRAINED | {
+    "title": "Artery and vein",
+    "task": "Tell arteries from veins in fundus photographs",
+    "description": "Divides the vessels into arteries and veins. Research use only.",
+    "data_source": "HRF's artery and vein labels, which state no licence. Research use only.",
+    "data_license": """\
+Research use only. These weights learned from the artery and vein labels of HRF (Hemelings et al. 2019, doi
+10.1016/j.compmedimag.2019.05.004), which are published for use with citation, and state no licence.
+
+"""
+    + GENERAL["data_license"].replace("These weights were trained on", "The photographs are those of"),
+    "loss": make(".training.VesselClassLoss"),
+    "zoom": [0.8, 1.6],
+    "patches": {"spread": 0.8},
+    "augmentations": [APPEARANCE | {"disease": 0.15}],
+    "overlays": {
+        "train_teacher": _LISTED | {"epochs": 40, "learning_rate": 0.006, "val_interval": 40},
+        "train_release": _SECOND_ROUND | {"epochs": 72, "val_interval": 72},
+    },
+}
+
+_WIDE_PUPIL = {"train#preprocessing#transforms#6#small_pupil": 0}
+DISC_FOVEA = _SELF_TRAINED | {
+    "title": "Optic disc and fovea",
+    "task": "Find the optic disc and the fovea in fundus photographs",
+    "description": "Finds the optic disc's outline and the fovea, and so the eye's side.",
+    "data_license": GENERAL["data_license"]
+    .replace("; its vessels were model-labelled", "")
+    .replace(" (its vessels were model-labelled)", ""),
+    # Without Dice the probabilities stay honest, so a fovea that disease hides still has a low, wide peak.
+    "loss": make(".training.StructureLoss", loss=make("torch.nn.BCEWithLogitsLoss")),
+    "zoom": [0.75, 1.8],
+    "patches": {"rotation": 25, "spread": 0.55},
+    "augmentations": [
+        make(".training.RandViewd", keys=BOTH, diameter="$@pipeline.diameter"),
+        APPEARANCE | {"disease": 0.1},
+    ],
+    "overlays": {
+        "train_teacher": _LISTED
+        | _WIDE_PUPIL
+        | {"loss": SEGMENTATION_LOSS}
+        | {"epochs": 16, "learning_rate": 0.006, "val_interval": 16},
+        "train_student": _SECOND_ROUND | _WIDE_PUPIL | {"epochs": 60, "val_interval": 60},
+        "train_release": _SECOND_ROUND | {"epochs": 28, "learning_rate": 0.002, "val_interval": 28},
+    },
+}
+
 BUNDLES: dict[str, Config] = {
+    "artery_vein": ARTERY_VEIN,
+    "disc_fovea": DISC_FOVEA,
     "general": GENERAL,
     "efdg": on_open_data("efdg", 4),
     "gcc": on_open_data("gcc", 4),

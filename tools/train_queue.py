@@ -19,7 +19,7 @@ from monai_vessel.training.run_folder import begun_run
 from tools.recipes import ABLATION_STEPS, BUNDLES
 
 ROOT = Path(__file__).parents[1]
-JOBS = [*(name for name in BUNDLES if name != "general"), "ablate_efdg", "ablate_gcc_9"]
+JOBS = [*(name for name in BUNDLES if name.startswith(("efdg", "gcc"))), "ablate_efdg", "ablate_gcc_9"]
 # With the last two, glibc keeps freed memory for the next step, which saves about a tenth of the time.
 ONE_CORE = {"OMP_NUM_THREADS": "1", "MALLOC_MMAP_THRESHOLD_": "2000000000", "MALLOC_TRIM_THRESHOLD_": "4000000000"}
 

@@ -96,7 +96,7 @@ def train(name: str) -> Config:
         "mixed_precision": True,
         "workers": 0,
     } | BUNDLES[name]["settings"]
-    both = ["image", "label"]
+    both, patches = ["image", "label"], {"zoom": BUNDLES[name]["zoom"], **BUNDLES[name].get("patches", {})}
     training = {
         "preprocessing": compose(
             LOAD_IMAGE,
@@ -104,7 +104,7 @@ def train(name: str) -> Config:
             make(".transforms.EnsureFundusLayoutd", keys=both),
             PREPARE_IMAGE | {"keys": both, "fov_key": "fov"},
             make("ToTensord", keys=[*both, "fov"], track_meta=False),
-            make(".training.RandPatchd", keys=both, size="@patch_size", zoom=BUNDLES[name]["zoom"]),
+            make(".training.RandPatchd", keys=both, size="@patch_size", **patches),
             *BUNDLES[name]["augmentations"],
         ),
         "dataset": make(
@@ -305,8 +305,8 @@ def metadata(name: str) -> Config:
         "numpy_version": "2.4.6",
         "required_packages_version": {"monai_vessel": __version__, "pytorch-ignite": "0.5.5"},
         "bundle": name,
-        "name": f"{bundle['title']} retinal vessel segmentation",
-        "task": "Segment the blood vessels in fundus photographs",
+        "name": bundle["title"] + " retinal vessel" * ("task" not in bundle) + " segmentation",
+        "task": bundle.get("task", "Segment the blood vessels in fundus photographs"),
         "description": bundle["description"],
         "authors": "The monai_vessel authors",
         "copyright": "Copyright (c) The monai_vessel authors",

@@ -25,10 +25,14 @@ def segment(
         list[str] | None,
         typer.Option(metavar="NAME|DIR", help="A name from `models`, or a bundle's folder. Several run in order."),
     ] = None,
+    anatomy: Annotated[
+        bool | None,
+        typer.Option(help="Also find arteries, veins, the disc and the fovea. Default: with --measure or --report."),
+    ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1, mps, ...")] = "auto",
     threshold: Annotated[
         list[str] | None,
-        typer.Option(metavar="[STRUCTURE=]P", help="Replace the model's own threshold, by default the vessels'."),
+        typer.Option(metavar="[STRUCTURE=]P", help="Replace the model's own threshold. Lower finds fainter vessels."),
     ] = None,
     scale: Annotated[
         float | None, typer.Option(help="Enlarge by this much: the angle of view over 45 degrees. Default: automatic.")
@@ -60,9 +64,12 @@ def segment(
     from monai_vessel.results.matching import plan
     from monai_vessel.results.summary import Summary
     from monai_vessel.results.update import Request, finish
+    from monai_vessel.structures import VESSEL
+    from monai_vessel.threads import keep_freed_memory
 
     if not inputs and not sample:
         raise typer.BadParameter("give photographs or folders, or --sample.")
+    keep_freed_memory()
     wanted = {"probability": probability, "fov": fov, "overlay": overlay, "seg": dicom_seg}
     request = Request(kinds=frozenset(filter(wanted.get, wanted)), mm_per_px=mm_per_px, overwrite=overwrite)
     folder = ResultsFolder(output, tell=note)
@@ -71,10 +78,11 @@ def segment(
         ranks = Ranks()
         found = find_photographs([*(inputs or []), *([sample_photograph()] if sample else [])], folder)
         options: dict[str, Any] = {"threshold": _thresholds(threshold or []), "scale": scale, "flips": flips}
+        options["anatomy"] = (measure or report) if anatomy is None else anatomy
         segmenter = Segmenter(model or DEFAULT_MODEL, device=ranks.device(device), **options)
         summary = Summary(folder, measure or mm_per_px is not None, report, overwrite)
         ranks.agree((segmenter.digest, request, measure, report, found.sources))
-        jobs, unreadable = ranks.from_first(lambda: plan(folder, found, segmenter.digest, overwrite))
+        jobs, unreadable = ranks.from_first(lambda: plan(folder, found, segmenter.makers[VESSEL][1], overwrite))
 
     with reported(FAILED):
         outcomes, own = [], ranks.share(jobs)

@@ -10,6 +10,7 @@ from monai_vessel.results.matching import Job
 from monai_vessel.results.rows import Row
 from monai_vessel.results.summary import Summary, row_of
 from monai_vessel.results.update import Model, Prediction, Request, update
+from monai_vessel.structures import Mask
 from monai_vessel.threads import in_threads
 
 
@@ -33,11 +34,11 @@ def segment_all(segmenter: Segmenter, jobs: Iterable[Job], summary: Summary, req
         request: what else to make.
     """
 
-    def predict(path: Path) -> Prediction:
-        result = segmenter(path)
-        return Prediction(result.masks, result.frame, result.probability, result.photograph)
+    def predict(path: Path, vessels: Mask | None) -> Prediction:
+        result = segmenter(path, vessels=vessels)
+        return Prediction(result.masks, result.frame, result.probabilities, result.photograph)
 
-    model = Model(segmenter.name, segmenter.digest, segmenter.structures, predict)
+    model = Model(segmenter.makers, predict)
     request = replace(request, model=model, table=summary.has_table, report=summary.has_report)
 
     def do(job: Job) -> Outcome:

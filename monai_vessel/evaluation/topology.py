@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from monai_vessel.evaluation.pixels import ratio
-from monai_vessel.morphometry.thinning import thin
+from monai_vessel.imaging.thinning import thin
 from monai_vessel.structures import Mask
 
 

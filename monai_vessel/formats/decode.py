@@ -4,6 +4,7 @@ The content decides the format, never the name. A decoder's library is imported 
 """
 
 import gzip
+import io
 import re
 import warnings
 import zlib
@@ -33,11 +34,17 @@ SUFFIX = re.compile(
 _MOST_PAGES = 32  # of a TIFF file are looked at
 
 
+class _Unzipped(gzip.GzipFile):
+    def fileno(self) -> int:
+        """Refuses, since Pillow would take the compressed file's length for that of its content."""
+        raise io.UnsupportedOperation("fileno")
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[IO[bytes]]:
     with path.open("rb") as file:
         is_zipped = file.peek(2)[:2] == b"\x1f\x8b"
-        yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_zipped else file
+        yield cast(IO[bytes], _Unzipped(fileobj=file)) if is_zipped else file
 
 
 def _open_raster(stream: IO[bytes]) -> Image.Image:

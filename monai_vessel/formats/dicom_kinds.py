@@ -1,10 +1,11 @@
-"""What a DICOM header says of its picture: whether it can be a photograph of a retina, and how wide its view is."""
+"""What a DICOM header says of its picture: whether it can be a photograph of a retina, its angle, and its eye."""
 
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from monai_vessel.formats.dicom import dicom_header
+from monai_vessel.imaging.landmarks import Eye
 
 DOCUMENT = "it holds no photograph"
 """The objection to a DICOMDIR, a report or a segmentation, which no one takes for a photograph."""
@@ -53,4 +54,13 @@ def angle_of_view(path: Path) -> float | None:
     with suppress(Exception):
         if (header := dicom_header(path)) and 10 <= (angle := float(header.HorizontalFieldOfView)) <= 270:
             return angle
+    return None
+
+
+def laterality(path: Path) -> Eye | None:
+    """The eye that a DICOM file states, for the image or else for its series."""
+    eyes: dict[str, Eye] = {"L": "left", "R": "right"}
+    with suppress(Exception):
+        if header := dicom_header(path):
+            return eyes.get(str(header.get("ImageLaterality") or header.get("Laterality")).strip().upper())
     return None

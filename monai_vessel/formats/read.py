@@ -55,6 +55,14 @@ def is_painted(path: Path) -> bool:
     return False
 
 
+def is_photograph(path: Path) -> bool:
+    """Whether a file can be read, and is neither a mask nor mostly black, as a mask from a soft brush is."""
+    with suppress(VesselError):
+        levels = as_levels(decode(path))
+        return not has_few_levels(levels) and np.count_nonzero(levels > levels.min()) > 0.3 * levels.size
+    return False
+
+
 def check_is_label(mask: NDArray[np.bool_], what: str = "bright vessels") -> NDArray[np.bool_]:
     """The same mask, unless so much of it is marked that it must be a negative, or of something else."""
     if (share := np.count_nonzero(mask) / mask.size) > 0.6:

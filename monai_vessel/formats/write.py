@@ -4,12 +4,23 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, PngImagePlugin
+from PIL import Image
 
 from monai_vessel.formats.dicom import dicom_header
 from monai_vessel.formats.files import atomic
+
+_PNG_HEADER = 33  # bytes: the signature and the first chunk
+
+
+def _png(picture: NDArray[Any], comment: str) -> bytes:
+    """OpenCV encodes a mask in under half of Pillow's time, but writes no text, so that chunk is added here."""
+    content = cv2.imencode(".png", picture[..., ::-1] if picture.ndim == 3 else picture)[1].tobytes()
+    text = b"comment\0\0\0\0\0" + comment.encode()  # not compressed, and in no stated language
+    chunk = len(text).to_bytes(4, "big") + b"iTXt" + text + zlib.crc32(b"iTXt" + text).to_bytes(4, "big")
+    return content[:_PNG_HEADER] + chunk + content[_PNG_HEADER:]
 
 
 def write_picture(path: Path, picture: NDArray[Any], comment: str = "") -> None:
@@ -18,14 +29,11 @@ def write_picture(path: Path, picture: NDArray[Any], comment: str = "") -> None:
         picture = picture.view(np.uint8) * np.uint8(255)
     elif picture.dtype.kind == "f":
         picture = np.rint(picture * 65535).astype(np.uint16)
-    image = Image.fromarray(picture)
     with atomic(path) as temporary:
         if path.suffix == ".jpg":
-            image.save(temporary, "JPEG", quality=90, comment=comment)
+            Image.fromarray(picture).save(temporary, "JPEG", quality=90, comment=comment)
         else:
-            text = PngImagePlugin.PngInfo()
-            text.add_text("comment", comment)
-            image.save(temporary, "PNG", pnginfo=text, compress_level=1, compress_type=zlib.Z_RLE)
+            temporary.write_bytes(_png(picture, comment))
 
 
 def read_comment(path: Path) -> str:

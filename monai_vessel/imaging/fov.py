@@ -10,6 +10,7 @@ The finder works on a thumbnail, in three steps:
 The result is convex, so that lesions and text never punch holes in it.
 """
 
+from functools import reduce
 from typing import Any
 
 import cv2
@@ -22,6 +23,7 @@ _THUMBNAIL = 512  # px, longer side
 _SMALLEST = 0.01  # the least share of the picture that a FOV covers
 _SHARP = 0.14  # the least step across a rim, in log brightness, for it to count as an edge
 _ON_CIRCLE = 0.012  # of the radius: how far from a circle its points may lie
+_LEVELS = np.arange(256, dtype=np.float32)
 
 Points = NDArray[np.float64]
 
@@ -107,32 +109,48 @@ def _blank(small: NDArray[np.uint8]) -> NDArray[np.bool_]:
     white = cv2.inRange(small, np.full(3, 225), np.full(3, 255))
     if (_edge_of(white) > 0).mean() > 0.15:
         blank |= _reaching_edge(white)
-    colours, counts = np.unique(edge, axis=0, return_counts=True)
+    codes, counts = np.unique(np.ravel_multi_index(edge.T, (256,) * 3), return_counts=True)
+    colours = np.transpose(np.unravel_index(codes, (256,) * 3))
     for colour in colours[(counts > 0.1 * len(edge)) & (colours.max(axis=1) > 15)].astype(int):
         area = _reaching_edge(cv2.inRange(small, np.clip(colour - 3, 0, 255), np.clip(colour + 3, 0, 255)))
         if cv2.inRange(small, colour, colour)[area].mean() > 0.6 * 255:  # sensor noise is never this uniform
             blank |= area
+    if not blank.any():
+        return blank
     # Closing covers any text on a bar. One more pixel covers the blended edge between the area and the retina.
     closed = cv2.morphologyEx(blank.view(np.uint8), cv2.MORPH_CLOSE, _square(15))
     return cv2.dilate(closed, _square(3)).view(np.bool_)
 
 
-def _largest(mask: NDArray[np.bool_]) -> NDArray[np.int32] | None:
-    """The outer contour of a mask's largest part, once letters and lines are rubbed out."""
-    opened = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _square(7))
-    contours = cv2.findContours(opened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+def _opened(picture: NDArray[Any]) -> NDArray[np.uint8]:
+    """A mask or grey levels, with letters and lines rubbed out."""
+    return np.asarray(cv2.morphologyEx(picture.view(np.uint8), cv2.MORPH_OPEN, _square(7)))
+
+
+def _largest(mask: NDArray[Any]) -> NDArray[np.int32] | None:
+    """The outer contour of a mask's largest part."""
+    contours = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     contour = max(contours, key=cv2.contourArea, default=None)
     return None if contour is None or cv2.contourArea(contour) < _SMALLEST * mask.size else contour[:, 0]
 
 
 def _off_the_sides(points: NDArray[Any], margin: float) -> NDArray[np.bool_]:
     """Which points lie clear of the sides of their bounding box, where straight cuts and paddings run."""
-    return np.asarray(((points > points.min(axis=0) + margin) & (points < points.max(axis=0) - margin)).all(axis=1))
+    across, down = ((axis > axis.min() + margin) & (axis < axis.max() - margin) for axis in points.T)
+    return np.asarray(across & down)
 
 
-def _log(values: NDArray[np.uint8], blank: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """Brightness on a scale where a step means the same at any exposure, and noise in the black means little."""
-    return np.log(values.astype(np.float32) + np.float32(0.1 * np.percentile(values[~blank], 99) + 1))
+def _sorted(values: NDArray[np.uint8], where: NDArray[Any]) -> NDArray[np.uint8]:
+    """The values under a mask, in order. Counting them is several times faster than NumPy's selection."""
+    counts = cv2.calcHist([values], [0], where.view(np.uint8), [256], [0, 256])
+    return np.repeat(np.arange(256, dtype=np.uint8), counts.ravel().astype(int))
+
+
+def _percentile(ordered: NDArray[np.uint8], percent: float, scale: NDArray[Any] = _LEVELS) -> float:
+    """Of sorted levels, each of which stands for its entry in ``scale``."""
+    index, share = divmod((len(ordered) - 1) * percent / 100, 1)
+    pair = scale[ordered[int(index) : int(index) + 2]].astype(np.float64)
+    return float(pair[0] + share * (pair[-1] - pair[0]))
 
 
 def _is_surrounded(region: NDArray[np.uint8], small: NDArray[np.uint8], blank: NDArray[np.bool_]) -> bool:
@@ -143,10 +161,11 @@ def _is_surrounded(region: NDArray[np.uint8], small: NDArray[np.uint8], blank: N
         return True
     grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
     # A surround that flare has brightened fills a rectangle, around a region larger than any optic disc.
-    recorded = (~blank).sum()
+    recorded = np.count_nonzero(~blank)
     width, height = cv2.boundingRect((~blank).view(np.uint8))[2:]
-    may_have_flare = recorded > 0.95 * width * height and region.sum() > 0.2 * recorded
-    return bool(np.median(grey[around]) < (0.55 if may_have_flare else 0.2) * np.median(grey[region > 0]))
+    may_have_flare = recorded > 0.95 * width * height and np.count_nonzero(region) > 0.2 * recorded
+    outside, inside = (_percentile(_sorted(grey, where), 50) for where in (around, region))
+    return outside < (0.55 if may_have_flare else 0.2) * inside
 
 
 def _check_single(bright: NDArray[np.bool_], fov: NDArray[np.bool_]) -> None:
@@ -160,22 +179,25 @@ def _check_single(bright: NDArray[np.bool_], fov: NDArray[np.bool_]) -> None:
 
 def _sharpest_region(small: NDArray[np.uint8], blank: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Steps 2 and 3."""
-    level = _log(cv2.medianBlur(np.maximum(np.maximum(small[..., 0], small[..., 1]), small[..., 2]), 5), blank)
+    brightness = cv2.medianBlur(reduce(cv2.max, cv2.split(small)), 5)
+    ordered = _sorted(brightness, ~blank)
+    # On this scale, a step means the same at any exposure, and noise in the black means little.
+    log = np.log(_LEVELS + np.float32(0.1 * _percentile(ordered, 99) + 1))
+    level = cv2.LUT(brightness, log)
     sharp = cv2.morphologyEx(level, cv2.MORPH_GRADIENT, _square(5)) > _SHARP
     sharp &= cv2.dilate(blank.view(np.uint8), _square(7)) == 0
     strength = np.sqrt(cv2.morphologyEx(level, cv2.MORPH_GRADIENT, _square(3))) * sharp
 
-    candidates = []
-    darkest, brightest = np.percentile(level[~blank], [0.2, 90])
-    for threshold in np.linspace(darkest, brightest, 20)[1:]:
-        contour = _largest((level > threshold) & ~blank)
+    candidates, solid = [], _opened(brightness * ~blank)
+    for threshold in np.linspace(_percentile(ordered, 0.2, log), _percentile(ordered, 90, log), 20)[1:]:
+        contour = _largest(solid >= np.count_nonzero(log <= threshold))
         if contour is None:
             break
         # A rim is convex and curved, so concave edges, such as a vessel's, get no weight, and straight ones little.
         hull = cv2.polylines(np.zeros(level.shape, np.uint8), [cv2.convexHull(contour)], True, 1, 3)
         x, y = contour.T
         if (hull[y, x] & sharp[y, x]).sum() > 0.12 * len(contour):
-            weight = hull[y, x] * np.where(_off_the_sides(contour, 0.03 * np.ptp(contour, axis=0).max()), 1, 0.1)
+            weight = hull[y, x] * np.where(_off_the_sides(contour, 0.03 * max(np.ptp(x), np.ptp(y))), 1, 0.1)
             candidates.append((float(strength[y, x] @ weight), threshold, contour))
     for _, threshold, contour in sorted(candidates, key=lambda candidate: -candidate[0]):
         region = cv2.fillPoly(np.zeros(level.shape, np.uint8), [contour], 1)
@@ -184,7 +206,7 @@ def _sharpest_region(small: NDArray[np.uint8], blank: NDArray[np.bool_]) -> NDAr
             fov = _complete_circle(region.view(np.bool_), rim, blank)
             _check_single((level > threshold) & ~blank, fov)
             return fov
-    whole = _largest(~blank)
+    whole = _largest(_opened(~blank))
     if whole is not None and blank.any():
         _check_single(~blank, fill_outline(cv2.convexHull(whole)[:, 0], level.shape))
     return ~blank if whole is None else fill_outline(cv2.convexHull(whole)[:, 0], level.shape)
@@ -197,7 +219,7 @@ def _fit_circle(points: Points, longest: float) -> tuple[Points, float, NDArray[
     fits = (np.linalg.pinv(design[picks]) @ target[picks, None])[..., 0]
     centres = fits[:, :2]
     radii = np.sqrt(np.abs(fits[:, 2] + (centres**2).sum(axis=1)))
-    distances = np.hypot(points[:, 0] - centres[:, :1], points[:, 1] - centres[:, 1:])
+    distances = np.sqrt((points[:, 0] - centres[:, :1]) ** 2 + (points[:, 1] - centres[:, 1:]) ** 2)
     inliers = (np.abs(distances - radii[:, None]) < 0.7 + _ON_CIRCLE * radii[:, None]) & (radii[:, None] < longest)
     on_circle = inliers[inliers.sum(axis=1).argmax()]
     fit = np.linalg.lstsq(design[on_circle], target[on_circle], rcond=None)[0]
@@ -213,7 +235,7 @@ def _complete_circle(region: NDArray[np.bool_], rim: Points, blank: NDArray[np.b
     disc = (x - centre[0]) ** 2 + (y - centre[1]) ** 2 <= (radius + 0.5) ** 2
     curved = _off_the_sides(rim, 0.05 * radius)
     is_round = on_circle.sum() > 1.2 * radius and on_circle[curved].sum() > 0.7 * curved.sum()
-    if not is_round or (region & ~disc).sum() > 0.06 * region.sum():
+    if not is_round or np.count_nonzero(region > disc) > 0.06 * np.count_nonzero(region):
         return region
     disc &= ~blank
     hull = fill_outline(outline_of(region & disc), region.shape)

@@ -1,6 +1,6 @@
 """The map between a photograph's grid and the working grid, on which every FOV has the same diameter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -34,7 +34,7 @@ class Frame:
     outline: Points
 
     @classmethod
-    def around(cls, fov: NDArray[np.bool_], diameter: int) -> "Frame":
+    def around(cls, fov: NDArray[np.bool_], diameter: int, step: int = 1) -> "Frame":
         """The frame in which the smallest circle around the centres of ``fov``'s pixels is ``diameter`` pixels across.
 
         That is the camera's own circle even where the picture cuts it, and the diagonal of a picture without a border.
@@ -42,8 +42,11 @@ class Frame:
         Args:
             fov: a (rows, columns) mask.
             diameter: in pixels of the working grid.
+            step: that grid's sides are stretched to multiples of this.
         """
-        return cls.of_outline(outline_of(fov), (fov.shape[0], fov.shape[1]), diameter)
+        frame = cls.of_outline(outline_of(fov), (fov.shape[0], fov.shape[1]), diameter)
+        rows, columns = (side + -side % step for side in frame.working_shape)
+        return replace(frame, working_shape=(rows, columns))
 
     @classmethod
     def of_outline(cls, outline: Points, shape: tuple[int, int], diameter: int) -> "Frame":
@@ -69,6 +72,17 @@ class Frame:
         """The FOV on the photograph's grid."""
         return fill_outline(self.outline, self.shape)
 
+    def locate(self, x: float, y: float) -> tuple[float, float]:
+        """Where a point of the working grid lies on the photograph.
+
+        Args:
+            x: its column.
+            y: its row.
+        """
+        top, left, rows, columns = self.box
+        down, across = rows / self.working_shape[0], columns / self.working_shape[1]
+        return left + (x + 0.5) * across - 0.5, top + (y + 0.5) * down - 0.5
+
     def apply(self, picture: NDArray[Any], nearest: bool = False) -> NDArray[Any]:
         """Move a picture to the working grid. A mask becomes the share of each pixel that it covers.
 
@@ -89,6 +103,7 @@ class Frame:
             nearest: whether to take the nearest pixel instead of interpolating.
         """
         whole = np.zeros((*self.shape, *picture.shape[2:]), picture.dtype)
-        inside = self.fov()[self.window].reshape(self.box[2:] + (1,) * (picture.ndim - 2))
+        inside = fill_outline(self.outline - self.box[1::-1], self.box[2:])
+        inside = inside.reshape(inside.shape + (1,) * (picture.ndim - 2))
         np.copyto(whole[self.window], resize(picture, self.box[2:], nearest), where=inside)
         return whole

@@ -56,12 +56,17 @@ def adjust_gamma(picture: NDArray[Any], gamma: float) -> NDArray[np.float32]:
     return np.asarray(share**gamma * (white - black) + black, np.float32)
 
 
-def local_contrast(photograph: NDArray[np.uint8], fov: NDArray[np.bool_], reach: float) -> NDArray[np.float32]:
+def local_contrast(
+    photograph: NDArray[np.uint8], fov: NDArray[np.bool_], reach: float, chroma_blur: float = 0.0
+) -> NDArray[np.float32]:
     """How much each channel differs from its background, as a share of that background, and 0 outside the FOV.
 
     The background is the median within about ``reach`` pixels, which a lesion or the optic disc does not smear into
     a halo as a mean would. The result is in units of the green channel's typical contrast, so that neither a camera's
     colours, nor uneven light, nor haze changes it much.
+
+    With ``chroma_blur``, the sigma of a Gaussian in pixels, finer detail comes from the luminance alone. That is all
+    that JPEG keeps of it, so a photograph and its JPEG then look alike.
     """
     rows, columns = fov.shape
     size = max(round(columns * 4 / reach), 1), max(round(rows * 4 / reach), 1)
@@ -75,7 +80,23 @@ def local_contrast(photograph: NDArray[np.uint8], fov: NDArray[np.bool_], reach:
     coarse = cv2.GaussianBlur(cv2.medianBlur(small, 9).astype(np.float32), (0, 0), 1.5)
     floor = 0.08 * float(coarse.mean(axis=(0, 1)).max()) + 1  # keeps the noise of a dark channel from dominating
     contrast = cv2.subtract(photograph, cv2.resize(coarse, (columns, rows)), dtype=cv2.CV_32F)
+    if chroma_blur:
+        side = 2 * round(2 * chroma_blur) + 1
+        smooth = cv2.GaussianBlur(contrast, (side, side), chroma_blur)
+        detail = cv2.cvtColor(contrast, cv2.COLOR_RGB2GRAY) - cv2.cvtColor(smooth, cv2.COLOR_RGB2GRAY)
+        contrast = cv2.add(smooth, cv2.cvtColor(detail, cv2.COLOR_GRAY2RGB, contrast), smooth)
     contrast *= cv2.resize(1 / (coarse + floor), (columns, rows))
     typical = float(np.percentile(np.abs(contrast[::3, ::3, 1][fov[::3, ::3]]), 90)) if fov[::3, ::3].any() else 1.0
     contrast *= 1 / max(typical, 0.01)
     return np.asarray(cv2.copyTo(np.clip(contrast, -8, 8, out=contrast), fov.view(np.uint8)))
+
+
+def log_colour(photograph: NDArray[np.uint8], fov: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """Five times the logarithm of each channel, less its mean inside the FOV, and 0 outside it.
+
+    Unlike :func:`local_contrast`, it keeps what is as large as the bright disc and the dark macula.
+    """
+    inside = fov.view(np.uint8)
+    floor = 0.08 * max(cv2.mean(photograph, inside)) + 1  # keeps the noise of a dark channel from dominating
+    levels = cv2.LUT(photograph, (5 * np.log(np.arange(256) + floor)).astype(np.float32))
+    return np.asarray(cv2.copyTo(cv2.subtract(levels, cv2.mean(levels, inside)), inside))  # type: ignore[call-overload]

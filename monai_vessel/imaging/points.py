@@ -42,14 +42,20 @@ def point_of(dot: Mask) -> Point | None:
     return centre_of(dot)
 
 
+def most_probable_region(probability: NDArray[np.float32], threshold: float) -> Mask:
+    """Of the connected regions at or above a threshold, the one that holds the most probability, if there is any."""
+    above = probability >= threshold
+    left, top, columns, rows = cv2.boundingRect(above.view(np.uint8))
+    if rows:
+        window = np.s_[top : top + rows, left : left + columns]
+        regions = cv2.connectedComponents(above.view(np.uint8)[window])[1]
+        above[window] = regions == np.bincount(regions.ravel(), probability[window].ravel())[1:].argmax() + 1
+    return above
+
+
 def most_probable_point(probability: NDArray[np.float32], threshold: float) -> Point | None:
-    """The weighted centre of the region above a threshold that holds the most probability. None if there is none."""
-    above = (probability >= threshold).view(np.uint8)
-    left, top, columns, rows = cv2.boundingRect(above)
-    if not rows:
-        return None
-    window = np.s_[top : top + rows, left : left + columns]
-    regions = cv2.connectedComponents(above[window])[1]
-    best = np.bincount(regions.ravel(), probability[window].ravel())[1:].argmax() + 1
-    moments = cv2.moments((probability[window] * (regions == best)).astype(np.float64))
-    return left + moments["m10"] / moments["m00"], top + moments["m01"] / moments["m00"]
+    """The weighted centre of the :func:`most_probable_region`, or None if there is none."""
+    region = most_probable_region(probability, threshold)
+    y, x = np.divmod(np.flatnonzero(region), region.shape[1])
+    weights = probability[y, x].astype(np.float64)
+    return (float(x @ weights / weights.sum()), float(y @ weights / weights.sum())) if len(x) else None

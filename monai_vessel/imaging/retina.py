@@ -20,11 +20,11 @@ _LEAST_FIT = 1.45  # a photograph's own label scores above 2, and another eye's 
 def _shrunk(picture: NDArray[Any]) -> NDArray[Any]:
     """At ``_SIDE`` pixels. A large picture is sampled first: averaging all its pixels would take the longest."""
     rows, columns = (max(round(length * _SIDE / max(picture.shape[:2])), 1) for length in picture.shape[:2])
-    step = max(min(max(picture.shape[:2]) // (2 * _SIDE), *picture.shape[:2]), 1)
-    sampled = np.ascontiguousarray(picture[step // 2 :: step, step // 2 :: step])
-    if sampled.dtype == np.bool_:
-        return resize(sampled.view(np.uint8) * np.uint8(255), (rows, columns)) > 100
-    return resize(sampled, (rows, columns))
+    is_mask = picture.dtype == np.bool_
+    pixels = picture.view(np.uint8) if is_mask else picture
+    if max(picture.shape[:2]) > 2 * _SIDE:
+        pixels = cv2.resize(pixels, (2 * columns, 2 * rows), interpolation=cv2.INTER_NEAREST_EXACT)
+    return resize(pixels * np.uint8(255), (rows, columns)) > 100 if is_mask else resize(pixels, (rows, columns))
 
 
 def _log_green(small: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -61,12 +61,14 @@ def can_be_retina(photograph: NDArray[np.uint8], mask: NDArray[np.bool_], frame:
         return True
     if not (lines := _shrunk(mask[frame.window]) & inside).any():
         return False
+    if not has_rim and lines.sum() < 0.025 * inside.sum():
+        return False
     depth, span = (cv2.morphologyEx(level, kind, _WINDOW)[lines] for kind in (cv2.MORPH_BLACKHAT, cv2.MORPH_GRADIENT))
     parts = cv2.connectedComponentsWithStats(lines.view(np.uint8))[2][1:]
     is_tree = np.hypot(parts[:, cv2.CC_STAT_WIDTH], parts[:, cv2.CC_STAT_HEIGHT]) > _SIDE / 6
     in_trees = parts[is_tree, cv2.CC_STAT_AREA].sum() / lines.sum()
     is_smooth = detail < _SMOOTH * (1 if has_rim else 1.3)  # in a crop, the vessels themselves are wide enough to count
-    are_valleys = is_smooth or depth.sum() >= min(2.4 * detail, 0.42) * span.sum()
+    are_valleys = is_smooth or depth.sum() >= min(2.4 * detail, 0.49) * span.sum()
     is_faint = has_rim or np.percentile(depth, 75) < 0.35  # printed lines have more contrast
     return bool(are_valleys and is_faint and in_trees > (0.6 if detail < 0.18 else 0.85))
 

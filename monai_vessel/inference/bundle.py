@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = ["pipeline_file"]
 
+ANATOMY_MODELS = ("artery_vein", "disc_fovea")
 DIGEST_KEY = "monai_vessel_digest"
 """Where an ONNX export keeps its :attr:`Bundle.digest`."""
 
@@ -92,8 +93,11 @@ def structures_of(bundles: Iterable[Bundle]) -> tuple[str, ...]:
     return implied_by(name for bundle in bundles for name in bundle.pipeline.outputs)
 
 
-def bundles_to_run(models: Iterable[StrPath]) -> list[Bundle]:
-    """The models in order, each after the bundle that gives its inputs. If none finds vessels, the default leads."""
+def bundles_to_run(models: Iterable[StrPath], anatomy: bool = False) -> list[Bundle]:
+    """The models in order, each after the bundle that gives its inputs. If none finds vessels, the default leads.
+
+    With ``anatomy``, each of ``ANATOMY_MODELS`` follows, unless one of its structures has been found by then.
+    """
     ordered: list[Bundle] = []
 
     def add(bundle: Bundle, waiting: frozenset[Path]) -> None:
@@ -106,4 +110,9 @@ def bundles_to_run(models: Iterable[StrPath]) -> list[Bundle]:
 
     for model in models:
         add(Bundle(model), frozenset())
-    return ordered if VESSEL in structures_of(ordered) else [Bundle(DEFAULT_MODEL), *ordered]
+    if VESSEL not in structures_of(ordered):
+        ordered.insert(0, Bundle(DEFAULT_MODEL))
+    for bundle in map(Bundle, ANATOMY_MODELS * anatomy):
+        if set(bundle.pipeline.outputs).isdisjoint(structures_of(ordered)):
+            add(bundle, frozenset())
+    return ordered

@@ -144,7 +144,8 @@ class SaveImageMaskd(MapTransform):
             masks = found.masks
         else:
             masks = {VESSEL: row_major(channels_of(to_array(data[key]).T, (VESSEL,))[0].T > 0)}
-        model = Model(self.model, _RECIPE, tuple(masks), lambda path: Prediction(masks, frame_of(data["image"])))
+        prediction = Prediction(masks, frame_of(data["image"]))
+        model = Model(dict.fromkeys(masks, (self.model, _RECIPE)), lambda path, vessels: prediction)
         request = Request(model, redo=True, overwrite=self.overwrite)
         if (record := folder.record(data["base"])) is None:
             raise VesselError("SaveImageMaskd needs its data loader to be wrapped in SkipUnreadable.")

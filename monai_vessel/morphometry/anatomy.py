@@ -8,6 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from monai_vessel.imaging.landmarks import diameter_of_area, eye_of
 from monai_vessel.imaging.points import centre_of
 from monai_vessel.morphometry.columns import Measurement, Quantity
 from monai_vessel.structures import STRUCTURES, VESSEL, Mask, Masks, Structure
@@ -26,7 +27,7 @@ def _position_and_size(name: str, masks: Masks, fov: Mask | None) -> dict[str, A
     mask = masks[name]
     inside = np.ones_like(mask) if fov is None else np.ascontiguousarray(fov)
     away_from_edge = cv2.erode(inside.view(np.uint8), np.ones((3, 3)), borderValue=0).view(np.bool_)
-    values = _position(name, masks, fov) | {f"{name}_diameter_px": 2 * math.sqrt(np.count_nonzero(mask) / math.pi)}
+    values = _position(name, masks, fov) | {f"{name}_diameter_px": diameter_of_area(mask)}
     return values if mask.any() and away_from_edge[mask].all() else dict.fromkeys(values, math.nan)
 
 
@@ -50,6 +51,10 @@ def _measurement(structure: Structure) -> Measurement:
 
 
 MEASUREMENTS = [_measurement(structure) for structure in STRUCTURES.values() if structure.name != VESSEL]
+_EYE = Quantity(
+    "eye", "`left` or `right`: as a DICOM file states it, or else from the disc and the fovea. Empty if unknown"
+)
+MEASUREMENTS.append(Measurement(("disc", "fovea"), [_EYE], lambda masks, fov: {"eye": eye_of(masks) or ""}))
 QUANTITIES = [quantity for measurement in MEASUREMENTS for quantity in measurement.quantities]
 
 

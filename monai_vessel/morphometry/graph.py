@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monai_vessel.errors import VesselError
-from monai_vessel.morphometry.thinning import thin
+from monai_vessel.imaging.thinning import thin
 
 GAP = 3
 """An end is joined to another piece of skeleton within this many pixels."""

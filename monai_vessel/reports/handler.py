@@ -46,7 +46,9 @@ class ScoreReport:
         if getattr(engine.state, "rank", 0):
             return
         tally = self.scores.tally
-        protocol = self.protocol | {name: f"probability >= {value:g}" for name, value in self.scores.thresholds.items()}
+        pipeline = self.scores.pipeline
+        rule = "the bundle's mask, at" if pipeline and (pipeline.wall or pipeline.constrained) else "probability >="
+        protocol = self.protocol | {name: f"{rule} {value:g}" for name, value in self.scores.thresholds.items()}
         summary = Scored(tally, Bootstrap(len(tally.rows))).summary(protocol)
         log.info("%s", as_text(summary))
         if self.folder:

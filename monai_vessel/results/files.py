@@ -12,7 +12,7 @@ from monai_vessel.errors import UnreadableError, VesselError
 from monai_vessel.formats import read_mask
 from monai_vessel.formats.files import content_hash
 from monai_vessel.formats.labels import read_structure
-from monai_vessel.formats.read import is_painted
+from monai_vessel.formats.read import is_painted, is_photograph
 from monai_vessel.formats.stamps import ANATOMY_KINDS, ENDINGS, KINDS, MASK_KINDS, Stamp, checksum_of, stamp_of
 from monai_vessel.results.folder import ResultsFolder
 from monai_vessel.results.record import File, Record, signature_of
@@ -56,6 +56,13 @@ class Files:
         """The mask of each structure that is on disk."""
         return {name: self.mask(kind) for name, kind in KINDS.items() if kind in self.record.files}
 
+    def _is_a_photograph(self, kind: str) -> bool:
+        return is_photograph(self.path(kind)) if kind in self.record.files else not is_painted(self.path(kind))
+
+    def is_taken(self, kind: str) -> bool:
+        """Whether a photograph with a name such as ``1_disc.png`` lies where this result would."""
+        return kind in ANATOMY_KINDS and kind not in self.record.files and is_photograph(self.path(kind))
+
     def notice_changes(self) -> None:
         """Look again at each file that has been saved, added or deleted since the record was."""
         files, signatures = self.record.files, self.folder.signatures(self.record.base)
@@ -67,8 +74,9 @@ class Files:
             stamp = stamp_of(self.path(kind))
             if stamp and stamp.photograph not in (None, self.record.content):
                 stamp = None  # another photograph's result, which someone has put here
-            if kind in ANATOMY_KINDS and not (kind in files or stamp or is_painted(self.path(kind))):
-                continue  # a photograph with a name such as 1_disc.png
+            if kind in ANATOMY_KINDS and not stamp and self._is_a_photograph(kind):
+                files.pop(kind, None)
+                continue
             if kind in MASK_KINDS:
                 self._notice_mask(kind, stamp)
             elif stamp and (kind not in files or files[kind].digest != stamp.digest):

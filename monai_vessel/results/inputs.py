@@ -10,7 +10,7 @@ from typing import NamedTuple
 from monai_vessel.errors import StrPath, VesselError
 from monai_vessel.formats.dicom_kinds import DOCUMENT, objection_to_file
 from monai_vessel.formats.files import SET_ASIDE_MARK, list_folder, stem_of
-from monai_vessel.formats.read import is_painted
+from monai_vessel.formats.read import is_painted, is_photograph
 from monai_vessel.formats.stamps import MASK_KINDS, is_result, kind_of
 from monai_vessel.results.folder import ResultsFolder
 
@@ -84,8 +84,10 @@ def find_photographs(names: Iterable[StrPath], folder: ResultsFolder) -> Inputs:
             return False
         base, kind = path.with_name(named[0] or path.name), named[1]
         record = folder.record(base.relative_to(results).as_posix()) if base.is_relative_to(results) else None
-        if (record and (kind in ("mask", "fov") or kind in record.files)) or is_result(path):
+        if (record and kind in ("mask", "fov")) or is_result(path):
             return True
+        if record and kind in record.files:
+            return kind not in MASK_KINDS or not is_photograph(path)
         return kind in MASK_KINDS and bool(record or base in stems) and is_painted(path)
 
     pictures = [s for s in found.sources if not is_derived(s.path) and not os.path.exists(s.root / SET_ASIDE_MARK)]

@@ -80,6 +80,8 @@ class Record:
     """As the user gave it."""
     spacing: float | str | None = None
     """As the file states it, or why that cannot be used."""
+    stated_eye: str | None = None
+    """As a DICOM file states it."""
     signals: dict[str, float] = field(default_factory=dict)
     values: dict[str, Any] = field(default_factory=dict)
     made_from: dict[str, str] = field(default_factory=dict)

@@ -14,6 +14,15 @@ from monai_vessel.results.record import Record
 from monai_vessel.results.rows import Row, rounded, table_output, write_measurements
 
 
+def _with_stated_eye(record: Record) -> Row:
+    """The measurements, in which the eye that the file states wins over the one that the photograph shows."""
+    values, stated = record.values, record.stated_eye
+    if not stated or values.get("eye") == stated:
+        return values
+    doubt = values.get("eye") and f"the file states a {stated} eye, but the photograph shows a {values['eye']} one"
+    return values | {"eye": stated, "message": ", ".join(filter(None, [values.get("message"), doubt]))}
+
+
 def row_of(record: Record, is_measured: bool = True) -> Row:
     """A photograph's row of the table, or just its name, status and message."""
     row: Row = {"file": record.name}
@@ -26,7 +35,7 @@ def row_of(record: Record, is_measured: bool = True) -> Row:
     if record.failure:
         return row | record.failure
     is_retina = record.is_retina is not False or "mask" in record.corrections  # a correction overrules the check
-    return row | verdict(record.values | rounded(record.signals) if is_measured else None, is_retina)
+    return row | verdict(_with_stated_eye(record) | rounded(record.signals) if is_measured else None, is_retina)
 
 
 def _name_twins(records: list[Record], rows: list[Row]) -> None:

@@ -1,7 +1,7 @@
 """Bring one photograph's results up to date with the photograph, the model, and the masks on disk."""
 
 import errno
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from monai_vessel.errors import NoRetinaError, VesselError, cause_of
 from monai_vessel.formats import read_photograph
 from monai_vessel.formats.decode import exif_orientation
 from monai_vessel.formats.dicom import dicom_header
+from monai_vessel.formats.dicom_kinds import laterality
 from monai_vessel.formats.stamps import KINDS, MASK_KINDS, Stamp, digest_of, stamp_of
 from monai_vessel.formats.write import write_picture
 from monai_vessel.imaging import Frame, find_fov
@@ -21,6 +22,7 @@ from monai_vessel.imaging.overlay import draw_overlay
 from monai_vessel.imaging.retina import can_be_retina
 from monai_vessel.morphometry.quality import signals
 from monai_vessel.reports.cohort import write_thumbnail
+from monai_vessel.results import classes
 from monai_vessel.results.files import Files
 from monai_vessel.results.folder import ResultsFolder
 from monai_vessel.results.locating import Surroundings
@@ -42,18 +44,17 @@ class Prediction(NamedTuple):
 
     masks: Masks
     frame: Frame
-    probability: NDArray[np.float32] | None = None
+    probabilities: Mapping[str, NDArray[np.float32]] | None = None
     photograph: NDArray[np.uint8] | None = None
 
 
 class Model(NamedTuple):
     """What makes the masks."""
 
-    name: str
-    digest: str
-    """Changes whenever the masks would."""
-    structures: tuple[str, ...]
-    predict: Callable[[Path], Prediction]
+    makers: Mapping[str, tuple[str, str]]
+    """For each structure that it finds, a name, and a digest that changes whenever the mask would."""
+    predict: Callable[[Path, Mask | None], Prediction]
+    """From a photograph, and a person's mask of its vessels if there is one."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class _Update:
         self.request = request
         self.files = Files(folder, record)
         self.prediction: Prediction | None = None
-        self.has_written = False
+        self.written: set[str] = set()
 
     @cached_property
     def photograph(self) -> NDArray[np.uint8]:
@@ -104,21 +105,23 @@ class _Update:
 
     @cached_property
     def orientation(self) -> int:
-        return exif_orientation(self.source)
+        return exif_orientation(self.source) if self.source else 1
 
-    def _stamp(self, digest: str) -> Stamp:
-        model = self.request.model.name if self.request.model else self.record.model
+    def _stamp(self, kind: str, digest: str) -> Stamp:
+        makers = self.request.model.makers if self.request.model else {}
+        model = {KINDS[name]: maker for name, (maker, _) in makers.items()}.get(kind, self.record.model)
         return Stamp(Path(self.record.place).name, digest, None, self.record.content, self.orientation, model)
 
-    def _write(self, kind: str, digest: str, writer: Callable[[Path, str], Any], mask: Any = None) -> None:
+    def _write(self, kind: str, stamp: Stamp, writer: Callable[[Path, str], Any], mask: Any = None) -> None:
         if self.files.path(kind).exists() and not self.request.overwrite:
             raise VesselError(f"{self.files.path(kind).name} is in the way of its result. --overwrite sets that aside")
-        self.files.write(kind, self._stamp(digest), writer, mask)
-        self.has_written = True
+        self.files.write(kind, stamp, writer, mask)
+        self.written.add(kind)
 
-    def _write_picture(self, kind: str, digest: str, picture: NDArray[Any]) -> None:
+    def _write_picture(self, kind: str, digest: str, picture: NDArray[Any], like: Stamp | None = None) -> None:
+        stamp = like._replace(digest=digest) if like else self._stamp(kind, digest)
         mask = picture if kind in MASK_KINDS else None
-        self._write(kind, digest, lambda path, comment: write_picture(path, picture, comment), mask)
+        self._write(kind, stamp, lambda path, comment: write_picture(path, picture, comment), mask)
 
     def _lacks(self, kind: str) -> bool:
         is_wanted = (
@@ -142,35 +145,56 @@ class _Update:
         self.record.shape = list(frame.shape)
         self.record.outline = " ".join(map(str, frame.outline.astype(int).ravel().tolist()))
         self.record.spacing = stated_spacing(self.source)
+        self.record.stated_eye = laterality(self.source)
 
     def segment(self, model: Model) -> None:
         record, request = self.record, self.request
-        digest = digest_of(str(record.content), model.digest)
-        masks = {KINDS[name]: name for name in model.structures}
-        with_vessels = ["probability", "fov"] * (VESSEL in model.structures)
+        masks = {KINDS[name]: name for name in model.makers}
+        for kind in list(filter(self.files.is_taken, masks)):
+            self.folder.tell(f"{self.files.path(kind).name} is a photograph, so {record.name} gets no {kind}.")
+            del masks[kind]
+        with_vessels = ["probability", "fov"] * (VESSEL in model.makers)
+
+        def digest(kind: str) -> str:
+            own = model.makers[masks.get(kind, VESSEL)][1]
+            return digest_of(str(record.content), own + classes.corrections_behind(record, kind))
 
         def is_outdated(kind: str) -> bool:
             if (file := record.files.get(kind)) is None:
                 return kind in masks or self._lacks(kind)
             if kind in record.corrections:
                 return request.overwrite
-            return request.redo or request.overwrite or file.digest != digest or not record.shape
+            return request.redo or request.overwrite or file.digest != digest(kind) or not record.shape
 
         if not any(map(is_outdated, [*masks, *with_vessels[:1]])):
             return
-        self.prediction = model.predict(self.source)
+        is_followed = "mask" in record.corrections and len(masks) > 1 and not request.overwrite
+        self.prediction = found = model.predict(self.source, self.files.mask("mask") if is_followed else None)
+        followed = {kind: digest(kind) for kind in masks}
         self.drop_stale()  # someone may have saved a correction meanwhile
         outdated = list(filter(is_outdated, [*with_vessels, *masks]))
         for kind in (*_DRAWN, *outdated) if masks.keys() & outdated else outdated:
             self.files.discard(kind, "was edited, and is made anew")
-        self._note_frame(self.prediction.frame)
+        self._note_frame(found.frame)
         if "mask" in outdated:
-            record.model, record.is_retina, record.made_from = model.name, None, {}
+            record.model, record.is_retina = model.makers[VESSEL][0], None
+            record.made_from = {key: text for key, text in record.made_from.items() if key == classes.MADE_FROM}
         for kind in filter(masks.get, outdated):
-            self._write_picture(kind, digest, self.prediction.masks[masks[kind]])
-        if "probability" in outdated and self.prediction.probability is not None:
-            self._write_picture("probability", digest, self.prediction.probability)
-        self.prediction = self.prediction._replace(probability=None)  # the largest of its arrays
+            self._write_picture(kind, digest(kind) if request.overwrite else followed[kind], found.masks[masks[kind]])
+        if "probability" in outdated and found.probabilities is not None:
+            self._write_picture("probability", digest("probability"), found.probabilities[VESSEL])
+        self.prediction = found._replace(probabilities=None)  # the largest of its arrays
+
+    def follow_corrections(self) -> None:
+        for kind, mask in (changes := classes.changes(self.files, self.written)).items():
+            digest = self.record.files[kind].digest if kind in self.written else digest_of("", "fitted")
+            stamp = stamp_of(self.files.path(kind))
+            self.files.discard(kind)
+            self._write_picture(kind, digest, mask, stamp)
+        if changes:
+            self.drop_stale()
+        if state := classes.state(self.record):
+            self.record.made_from[classes.MADE_FROM] = state
 
     def look_at_photograph(self) -> None:
         record = self.record
@@ -208,12 +232,14 @@ class _Update:
                 segments = [self._segment_of(name, mask) for name, mask in self.files.structures().items()]
                 write_segmentation(path, segments, self.source, comment)
 
-            self._write("seg", record.masks_digest, write)
+            self._write("seg", self._stamp("seg", record.masks_digest), write)
 
     def summarise(self) -> None:
         record, request = self.record, self.request
         if request.table and record.made_from.get("values") != record.values_state:
-            record.values = measured(self.files.structures(), self.fov, record.mm_per_px or record.spacing)[0]
+            masks = self.files.structures()
+            record.values = values = measured(masks, self.fov, record.mm_per_px or record.spacing)[0]
+            values["message"] = ", ".join(filter(None, [values["message"], classes.objection(record, masks)]))
             record.made_from["values"] = record.values_state
         if request.report and not (record.made_from.get("thumbnail") and self.folder.thumbnail(record.base).exists()):
             picture = self.files.path("overlay") if "overlay" in record.files else self.files.mask("mask")
@@ -232,6 +258,7 @@ class _Update:
         record.failure = {}
         for kind in () if record.is_measured else record.corrections:
             self.files.mask(kind)  # reports an unusable correction, even if nothing needs it
+        self.follow_corrections()
         if self.source:
             self.look_at_photograph()
             self.draw()
@@ -265,7 +292,7 @@ def update(folder: ResultsFolder, record: Record, source: Path | None, request: 
             current.failure = failure(error, source)
         if repr(current) != before:
             folder.save(current)
-        return current, steps.has_written
+        return current, bool(steps.written)
 
 
 def failure(error: Exception, source: Path | None) -> dict[str, str]:

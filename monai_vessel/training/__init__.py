@@ -3,6 +3,7 @@
 from monai_vessel.training.appearance import RandAppearanced
 from monai_vessel.training.command_line import check_command_line, run_engine
 from monai_vessel.training.config import is_demo, running_config
+from monai_vessel.training.consistency import ConsistencyLoss, TwinInferer
 from monai_vessel.training.data import TrainingData
 from monai_vessel.training.degrade import RandDegraded
 from monai_vessel.training.muon import Muon
@@ -18,9 +19,11 @@ from monai_vessel.training.steps import (
     SeedEachEpoch,
     StopOnNaN,
 )
-from monai_vessel.training.structure_loss import StructureLoss
+from monai_vessel.training.structure_loss import StructureLoss, VesselClassLoss
+from monai_vessel.training.views import RandViewd
 
 __all__ = [
+    "ConsistencyLoss",
     "CosineSchedule",
     "LateAttention",
     "Muon",
@@ -30,12 +33,15 @@ __all__ = [
     "RandAppearanced",
     "RandDegraded",
     "RandPatchd",
+    "RandViewd",
     "Run",
     "SeedEachEpoch",
     "SelectorLoss",
     "StopOnNaN",
     "StructureLoss",
     "TrainingData",
+    "TwinInferer",
+    "VesselClassLoss",
     "announce",
     "check_command_line",
     "is_demo",

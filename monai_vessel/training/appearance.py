@@ -19,19 +19,23 @@ _SHEET = 512  # px; textures are cut from sheets of noise that are made once
 class RandAppearanced(Randomizable, MapTransform):
     """Change the eye and the camera of (3, X, Y) patches of local contrast. Vessels stay where they are.
 
-    In turn, and each at random: exudates, haemorrhages and the choroid's pattern; colour, down to red-free; uneven
-    contrast; blur or sharpening; noise; JPEG's blocks or a palette's bands. What is 0, outside the FOV, stays 0.
+    In turn, and each at random: exudates, haemorrhages and the choroid's pattern; edges that are no vessels; colour,
+    down to red-free; uneven contrast; blur or sharpening; noise; JPEG's blocks or a palette's bands. What is 0, outside
+    the FOV, stays 0.
 
     Args:
         keys: the patches, of at most 256 px. Channels after the third, which are masks, pass unchanged.
         disease: the probability of each kind of lesion and pattern.
         camera: the probability of each fault of the camera.
+        edges: the probability of the edge of a flare or of a mosaic's tile. A band along the FOV's rim is three times
+            as likely.
     """
 
-    def __init__(self, keys: KeysCollection, *, disease: float = 0.2, camera: float = 0.25) -> None:
+    def __init__(self, keys: KeysCollection, *, disease: float = 0.2, camera: float = 0.25, edges: float = 0.0) -> None:
         MapTransform.__init__(self, keys)
         self.disease = disease
         self.camera = camera
+        self.edges = edges
         self.white = np.random.default_rng(0).standard_normal((_SHEET, _SHEET, 3), np.float32)
         smooth = [cv2.GaussianBlur(self.white[..., 0], (0, 0), sigma) for sigma in (1.5, 2.5, 4, 7, 12, 20)]
         self.sheets = [sheet / sheet.std() for sheet in smooth]
@@ -57,6 +61,21 @@ class RandAppearanced(Randomizable, MapTransform):
         """Broad, bright, winding bands. The dark gaps between them are easily taken for vessels."""
         bands = 1 / (1 + np.square(self._noise(patch, 2, 4) * self.R.uniform(1, 3)))
         return self._tinted(cv2.blur(bands - bands.mean(), (3, 3)) * self.R.uniform(0.5, 2), (1.2, 0.8, 0.4))
+
+    def _step(self, patch: Patch) -> Patch:
+        """A step in brightness along an arc, less the background, which follows it slowly."""
+        y, x = np.ogrid[: patch.shape[0], : patch.shape[1]]
+        radius = np.exp(self.R.uniform(4.5, 8))
+        centre = complex(*self.R.uniform(0, patch.shape[1::-1])) + radius * np.exp(2j * np.pi * self.R.rand())
+        beyond = (np.hypot(x - centre.real, y - centre.imag) - radius).astype(np.float32)
+        step = np.tanh(beyond / np.exp(self.R.uniform(-0.5, 1.8))) - np.tanh(beyond / self.R.uniform(7, 14))
+        return self._tinted(step * float(self.R.uniform(-4, 4)), (0.8, 1, 1))
+
+    def _rim(self, inside: NDArray[np.uint8]) -> Patch:
+        """A dark or bright band that runs along the FOV's rim, or close to it."""
+        depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3) - float(self.R.uniform(0, 3) ** 2 / 1.5)
+        band = np.exp(-np.square(np.minimum(depth, 40) / float(self.R.uniform(1, 5))))
+        return self._tinted(band * float(self.R.uniform(-5, 3)), (0.8, 1, 0.8))
 
     def _colour(self) -> NDArray[np.float64]:
         if self.R.rand() < self.camera / 2:  # one channel: red-free, or a grey copy
@@ -84,6 +103,10 @@ class RandAppearanced(Randomizable, MapTransform):
                 patch += self._lesions(patch, colour)
         if self.R.rand() < self.disease:
             patch += self._choroid(patch)
+        if self.edges and self.R.rand() < self.edges:
+            patch += self._step(patch)
+        if self.edges and self.R.rand() < 3 * self.edges and inside.mean() < 0.97:
+            patch += self._rim(inside)
         patch = cv2.transform(patch, self._colour() * np.exp(self.R.uniform(-0.4, 0.4)))
         if self.R.rand() < self.camera:
             patch *= cv2.merge([np.exp(0.3 * self._noise(patch, 5, 5))] * 3)

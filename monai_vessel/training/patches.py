@@ -1,6 +1,6 @@
 """Draw augmented training patches from prepared photographs."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import cv2
@@ -24,9 +24,10 @@ class RandPatchd(Randomizable, MapTransform):
         size: the patch's side.
         fov_key: the mask of possible centres.
         on_grid: whether to draw the cells of a fixed grid, which do not overlap.
+        spread: the share of the picture's sides, about its middle, in which centres lie. Lower it for large patches.
         flips: whether to mirror at random.
         rotation: the largest angle, in degrees.
-        zoom: the largest factor by which a patch is enlarged or reduced.
+        zoom: the largest factor by which a patch is enlarged or reduced; or the least and the greatest enlargement.
         elastic: the standard deviation, in pixels, of a smooth random displacement.
         optical: the largest radial distortion, as in :class:`~monai_vessel.transforms.RandOpticalDistortion`.
     """
@@ -38,18 +39,20 @@ class RandPatchd(Randomizable, MapTransform):
         *,
         fov_key: str = "fov",
         on_grid: bool = False,
+        spread: float = 1.0,
         flips: bool = True,
         rotation: float = 180.0,
-        zoom: float = 1.3,
+        zoom: float | Sequence[float] = 1.3,
         elastic: float = 1.0,
         optical: float = 0.05,
     ) -> None:
         MapTransform.__init__(self, keys)
         self.fov_key = fov_key
         self.cell = size if on_grid else 1
+        self.spread = spread
         self.flips = flips
         self.rotation = np.radians(rotation)
-        self.log_zoom = np.log(zoom)
+        self.log_steps = -np.log(zoom)[::-1] if isinstance(zoom, Sequence) else (-np.log(zoom), np.log(zoom))
         self.elastic = elastic
         self.optical = optical
         axis = np.arange(size) - (size - 1) / 2
@@ -57,17 +60,18 @@ class RandPatchd(Randomizable, MapTransform):
         self.radius_squared = np.abs(self.grid / self.grid[0, 0]) ** 2
 
     def _positions(self, fov: NDArray[Any]) -> NDArray[np.float32]:
-        centre: NDArray[Any] = self.R.randint(fov.shape)
+        margin = (np.multiply(fov.shape, 1 - self.spread) / 2).astype(int)
+        centre: NDArray[Any] = self.R.randint(margin, fov.shape - margin)
         for _ in range(100):  # a few tries are enough, as the FOV fills most of the picture
             if fov[tuple(centre)]:
                 break
-            centre = self.R.randint(fov.shape)
+            centre = self.R.randint(margin, fov.shape - margin)
         if self.cell > 1 or self.rotation == 0:  # align with the pixels, to avoid interpolation
             centre = centre // self.cell * self.cell + (self.cell - 1) // 2 + (len(self.grid) + 1) % 2 / 2
         grid = self.grid.conj() if self.R.rand() < 0.5 * self.flips else self.grid
         grid = grid * (1 + self.R.uniform(-self.optical, self.optical) * self.radius_squared)
         turn = self.R.uniform(-self.rotation, self.rotation) + np.pi * self.R.randint(2) * self.flips  # both flips
-        grid = grid * np.exp(self.R.uniform(-self.log_zoom, self.log_zoom) + 1j * turn) + complex(*centre[::-1])
+        grid = grid * np.exp(self.R.uniform(*self.log_steps) + 1j * turn) + complex(*centre[::-1])
         wobble = cv2.resize(self.R.normal(0, self.elastic, (3, 3, 2)), grid.shape, interpolation=cv2.INTER_CUBIC)
         return (np.dstack([grid.real, grid.imag]) + wobble).astype(np.float32)
 

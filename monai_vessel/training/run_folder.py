@@ -3,7 +3,6 @@
 import io
 import json
 import shutil
-from dataclasses import replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -168,7 +167,7 @@ class RunFolder:
         best = record["best"]
         weights = {key: value.cpu().contiguous() for key, value in network.state_dict().items()}
         _save(self.path / "models" / "model.pt", weights)
-        write_text(self.path / "configs" / "pipeline.json", replace(pipeline, threshold=best["threshold"]).to_json())
+        write_text(self.path / "configs" / "pipeline.json", pipeline.calibrated(best["threshold"]).to_json())
         counts = {part: len(paths) for part, paths in record["split"].items()}
         origin = f"Fine-tuned from `{record['started_from']}`." if record["started_from"] else "Trained from scratch."
         origin += " A demo on synthetic photographs: not for real ones." if record["demo"] else ""

@@ -12,6 +12,7 @@ from monai.transforms import MapTransform, Transform
 from monai_vessel.imaging import Findings, Pipeline
 from monai_vessel.structures import label_map
 from monai_vessel.transforms.bridge import Item, to_array
+from monai_vessel.transforms.prepare import masks_to_classify
 from monai_vessel.transforms.restore import frame_of, on_photograph, with_fov
 
 FINDINGS = "{}_findings"
@@ -47,7 +48,8 @@ class DecodeLogits(Transform):
             logits: the network's output.
             image: its input, from :class:`PrepareFundus`.
         """
-        found = self.pipeline.decode(to_array(logits).T.astype(np.float32, copy=False), frame_of(image))
+        frame, values = frame_of(image), to_array(logits).T.astype(np.float32, copy=False)
+        found = self.pipeline.decode(values, frame, masks_to_classify(image, frame.shape))
         if not self.probabilities:
             return on_photograph(label_map(found.masks), image), found
         planes = [found.probabilities[name] for name in self.pipeline.outputs]

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 from monai.config import KeysCollection, NdarrayOrTensor
+from monai.data import MetaTensor
+from monai.utils import TraceKeys
 from numpy.typing import NDArray
 
 from monai_vessel.errors import UnreadableError, cause_of
@@ -15,12 +17,22 @@ from monai_vessel.formats.read import as_photograph
 from monai_vessel.imaging import Pipeline
 from monai_vessel.imaging.layout import row_major
 from monai_vessel.imaging.pipeline import Prepared
-from monai_vessel.structures import Masks
+from monai_vessel.structures import VESSEL, Masks
 from monai_vessel.transforms.bridge import Item, source_of, to_array
 from monai_vessel.transforms.crop import Framing, Framingd, checked_array
 
 InputMasks = Callable[[str, NDArray[np.uint8], float | None], Masks]
 """From a model's name, a photograph and its angle of view to that model's masks."""
+_VESSELS = "fundus_vessels"
+
+
+def masks_to_classify(image: MetaTensor, shape: tuple[int, int]) -> Masks:
+    """The vessels, on a photograph of that shape, that :class:`PrepareFundus` gave a network to classify, if any."""
+    for operation in image.applied_operations:
+        if packed := operation.get(TraceKeys.EXTRA_INFO, {}).get(_VESSELS):
+            bits = np.unpackbits(np.frombuffer(packed, np.uint8), count=shape[0] * shape[1])
+            return {VESSEL: bits.reshape(shape).view(np.bool_)}
+    return {}
 
 
 class PrepareFundus(Framing):
@@ -41,15 +53,19 @@ class PrepareFundus(Framing):
         self.pipeline = pipeline or Pipeline()
         self.input_masks = input_masks
 
-    def _prepare(self, img: NdarrayOrTensor) -> Prepared:
+    def _prepare(self, img: NdarrayOrTensor) -> tuple[torch.Tensor, Prepared]:
         pipeline, pixels = self.pipeline, row_major(to_array(img))
         try:
             photograph, angle, masks = as_photograph(pixels), angle_of_view(Path(source_of(img))), None
             if pipeline.inputs and self.input_masks:
                 masks = self.input_masks(pipeline.input_model, photograph, angle)
-            return pipeline.prepare(photograph, angle, masks=masks)
+            prepared = pipeline.prepare(photograph, angle, masks=masks)
         except Exception as error:  # whatever one photograph raises is reported under its name
             raise UnreadableError(source_of(img), cause_of(error)) from error
+        image = self.framed(prepared.picture, img, prepared.frame)
+        if masks and pipeline.classifies and isinstance(image, MetaTensor):  # as bytes, which MONAI never copies
+            image.applied_operations[-1][TraceKeys.EXTRA_INFO][_VESSELS] = np.packbits(masks[VESSEL]).tobytes()
+        return image, prepared
 
     def with_labels(self, img: NdarrayOrTensor, labels: Sequence[NdarrayOrTensor]) -> list[torch.Tensor]:
         """The network's input, the field of view, and then each label, all on the working grid.
@@ -58,8 +74,8 @@ class PrepareFundus(Framing):
             img: the photograph.
             labels: on its grid. Each becomes the share of a working pixel that it covers, or NaN where it is negative.
         """
-        picture, fov, frame = self._prepare(img)
-        results = [self.framed(picture, img, frame), self.framed(fov.astype(np.float32), img, frame, nearest=True)]
+        image, (_, fov, frame) = self._prepare(img)
+        results = [image, self.framed(fov.astype(np.float32), img, frame, nearest=True)]
         for label in labels:
             planes = (row_major(plane) for plane in checked_array(label, frame).transpose(2, 0, 1))
             shares = [frame.apply(np.where(plane < 0, np.float32("nan"), plane.astype(np.float32))) for plane in planes]
@@ -67,8 +83,7 @@ class PrepareFundus(Framing):
         return results
 
     def __call__(self, img: NdarrayOrTensor) -> torch.Tensor:
-        picture, _, frame = self._prepare(img)
-        return self.framed(picture, img, frame)
+        return self._prepare(img)[0]
 
 
 class PrepareFundusd(Framingd):

@@ -22,6 +22,8 @@ from tests.benchmarks.timing import side_by_side
 from tests.helpers import assessed, dice
 
 SEGMENT = f"{shlex.quote(sys.executable)} -m monai_vessel segment {{input}} -o {{output}} --device cpu"
+# Without this, a child's peak memory would count from this process's own.
+LAUNCHER = f"{sys.executable} -S -c 'import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))'"
 HELD_OUT = ["13l", "13r", "14l", "14r", "15_dr", "15_g", "15_h", "fives/3_a", "fives/4_a", "fives/5_a"]
 
 
@@ -60,6 +62,25 @@ def peer(options):
             print(f"  {theirs / ours:.1f}x: {theirs:.2f} s for {command}")
 
 
+def earlier(options):
+    for folder, count in (("CHASE_DB1", 56), ("HRF", 42)) if options.earlier else ():
+        paths = photographs(options.data / folder)
+        pairs = [[warm_seconds(command, paths, count) for command in (SEGMENT, options.earlier)] for _ in range(3)]
+        ours, theirs = np.median(pairs, axis=0)
+        print(f"{folder}: {ours:.3f} s a photograph, {theirs / ours:.2f}x the earlier release's {theirs:.3f} s")
+
+
+def anatomy(options):
+    for name, folder, count in (("DRIVE", options.drive, 12), ("HRF", options.data / "HRF", 5)):
+        ours = warm_seconds(f"{SEGMENT} --anatomy", photographs(folder), 4 * count)
+        print(f"{name}: --anatomy takes {ours:.3f} s a photograph")
+        if options.peer_anatomy:
+            theirs = warm_seconds(options.peer_anatomy, photographs(folder), count)
+            print(f"  {theirs / ours:.1f}x: {theirs:.2f} s for the peer")
+    peak = run_on(f"{LAUNCHER} {SEGMENT} --anatomy", photographs(folder), 42)[1]
+    print(f"42 HRF photographs: {peak:.0f} MB at the peak")
+
+
 def start(options):
     ours, torch = side_by_side(
         partial(run_on, SEGMENT, photographs(options.drive), 1), partial(run, f"{sys.executable} -c 'import torch'")
@@ -68,10 +89,8 @@ def start(options):
 
 
 def memory(options):
-    # Without this, a child's peak would count from this process's own.
-    launcher = f"{sys.executable} -S -c 'import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))' "
     for count in (100, 1000):
-        seconds, peak = run_on(launcher + SEGMENT, photographs(options.data / "HRF"), count)
+        seconds, peak = run_on(f"{LAUNCHER} {SEGMENT}", photographs(options.data / "HRF"), count)
         print(f"{count} HRF photographs: {peak:.0f} MB at the peak, {seconds:.0f} s")
 
 
@@ -130,11 +149,15 @@ def measuring(options):
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (peer, start, memory, tiles, training, measuring)}
+    sections = {
+        section.__name__: section for section in (peer, earlier, anatomy, start, memory, tiles, training, measuring)
+    }
     parser = argparse.ArgumentParser()
     parser.add_argument("--drive", type=Path, required=True)
     parser.add_argument("--data", type=Path, required=True, help="the folder of CHASE_DB1, HRF and FIVES")
     parser.add_argument("--peer", action="append", default=[], help="a command that segments {input} into {output}")
+    parser.add_argument("--peer-anatomy", help="a command that finds arteries and veins in {input}, into {output}")
+    parser.add_argument("--earlier", help="an earlier release's command that segments {input} into {output}")
     parser.add_argument("--peer-training", help="a command that takes {steps} of the peer's training")
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     arguments = parser.parse_args()

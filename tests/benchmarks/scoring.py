@@ -15,8 +15,8 @@ from monai_vessel.evaluation import Tally
 from monai_vessel.evaluation.folder import FolderEvaluation
 from monai_vessel.evaluation.references import from_public_set
 from monai_vessel.formats import read_label, read_mask
+from monai_vessel.imaging.thinning import thin
 from monai_vessel.metrics import VesselMetric
-from monai_vessel.morphometry.thinning import thin
 from tests.benchmarks.timing import side_by_side
 
 

@@ -7,7 +7,7 @@ from monai_vessel.data import synthetic_fundus
 from monai_vessel.evaluation.segments import number_segments
 from monai_vessel.evaluation.skeletal import skeletal_similarity
 from monai_vessel.evaluation.topology import Vessels, connectivity_area_length, topology
-from monai_vessel.morphometry.thinning import thin
+from monai_vessel.imaging.thinning import thin
 
 
 def blobs(seed):

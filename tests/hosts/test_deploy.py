@@ -94,3 +94,10 @@ def test_arteries_veins_disc_and_fovea(anatomy_bundle, tmp_path):
     result = python(ROOT / "tests" / "hosts" / "stock_operator.py", anatomy_bundle, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert (np.load(tmp_path / f"{anatomy_bundle.name}.npy") != label_map(expected)).mean() < 0.001
+
+
+def test_the_shipped_anatomy(photograph, tmp_path):
+    source = photograph_file(tmp_path / "eye.dcm", photograph, side="L")
+    assert deploy("-i", source, "--anatomy", "-o", tmp_path / "out").returncode == 0
+    (seg,) = (tmp_path / "out").iterdir()
+    np.testing.assert_equal(masks_in_seg(seg, source), (Segmenter(anatomy=True)(photograph).masks, []))

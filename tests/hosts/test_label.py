@@ -287,3 +287,20 @@ def test_arteries_veins_disc_and_fovea(anatomy_bundle, tmp_path):
     for model, count in {name: 3, "general": 4}.items():
         (record,) = studies.glob(f".monai_vessel/runs/{model}/*/run.json")
         assert sum(map(len, json.loads(record.read_text())["split"].values())) == count
+
+
+@pytest.mark.parametrize(("name", "segment"), [("artery_vein", "vein"), ("disc_fovea", "fovea")])
+def test_a_shipped_anatomy_model_proposes_and_trains(name, segment, photograph, tmp_path):
+    for number, flip in enumerate((np.s_[:], np.s_[:, ::-1])):
+        save(tmp_path / "studies" / f"{number}.png", photograph[flip])
+    with running(tmp_path / "studies") as server:
+        plugin = Plugin(server.url, tmp_path / "slicer")
+        while image_id := plugin.next_sample():
+            expected = Segmenter(name)(file_of(server, image_id)).masks[segment]
+            plugin.run(name)
+            assert dice(plugin.segment(segment), expected) > 0.95
+            plugin.submit()
+        plugin.start_training(name, **QUICK)
+        assert (plugin.watch_training()[1], plugin.app_name) == ("Training: DONE", "monai_vessel")
+        plugin.run(name)
+        assert dice(plugin.segment(segment), expected) > 0.7

@@ -11,7 +11,7 @@ from PIL import Image
 from monai_vessel import Segmenter
 from monai_vessel.data import synthetic_fundus
 from monai_vessel.errors import VesselError, user_error
-from monai_vessel.inference.bundle import Bundle, shipped_bundles
+from monai_vessel.inference.bundle import ANATOMY_MODELS, DEFAULT_MODEL, Bundle, shipped_bundles
 from monai_vessel.inference.export import export_onnx
 from tests import forms
 from tests.alterations import ALTERATIONS
@@ -31,10 +31,11 @@ def test_shipped_weights_find_vessels_and_the_bundle_agrees(name, tmp_path):
     assert dice(Image.open(tmp_path / "out" / "eye_mask.png"), result.mask) > 0.999
 
 
-def test_the_shipped_export_is_that_of_the_shipped_weights():
-    bundle = Bundle()
+@pytest.mark.parametrize("name", [DEFAULT_MODEL, *ANATOMY_MODELS])
+def test_the_shipped_export_is_that_of_the_shipped_weights(name):
+    bundle = Bundle(name)
     stored = onnx.load(bundle.weights.with_suffix(".onnx")).metadata_props
-    assert [entry.value for entry in stored] == [bundle.digest], "python -m tools.release general"
+    assert [entry.value for entry in stored] == [bundle.digest], f"python -m tools.release {name}"
 
 
 def test_with_flips_a_mirrored_photograph_gets_the_mirrored_mask(photograph):

@@ -55,7 +55,7 @@ def test_a_crop_has_no_diameter_and_a_small_one_keeps_its_vessels(photograph):
     window = np.s_[100:240, 60:200]
     expected = Segmenter()(photograph).mask[window]
     automatic, unscaled = (helpers.dice(Segmenter(scale=s)(photograph[window]).mask, expected) for s in (None, 1))
-    assert automatic > 0.85 > unscaled
+    assert automatic > 0.9 > unscaled
 
 
 @pytest.mark.parametrize("name", ["01R", "01L", "10L"])

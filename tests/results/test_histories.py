@@ -39,7 +39,7 @@ class Study:
         self.notes = []
 
     def expected(self, seed):
-        return self.seen(seed).probability >= self.threshold
+        return self.seen(seed, self.threshold).mask
 
     def _free_path(self):
         paths = [Path(visit, name) for visit in ("visit1", "visit2") for name in NAMES]
@@ -105,6 +105,7 @@ class Study:
     def run(self):
         visits = sorted({self.root / path.parts[0] for path in self.photographs})
         options = self.random.choice([["--measure"], ["--report"], ["--measure", "--fov", "--probability"]])
+        options += ["--anatomy"] * (self.random.random() < 0.2)
         return self.segment(
             *self.random.choice([visits, [self.root]]), "--threshold", self.threshold, *options, out=self.out
         )
@@ -148,9 +149,12 @@ class Study:
         assert sorted(self.mask_of.values()) == sorted(rows)
         assert len({name.casefold() for name in rows}) == len(rows)
         for seed, name in self.mask_of.items():
-            afresh = measure(masks[name], self.seen(seed).fov).summary
+            afresh = measure(masks[name], self.seen(seed, self.threshold).fov).summary
             for column in ("density", "length_px", "mean_width_fov", "branch_points"):
                 assert float(rows[name][column]) == pytest.approx(afresh[column], rel=1e-5)
+            classes = [self.out / name.replace("_mask", kind) for kind in ("_artery", "_vein")]
+            if all(path.exists() for path in classes):
+                np.testing.assert_array_equal(np.logical_or(*map(read_mask, classes)), masks[name])
             assert rows[name]["corrected"] == str(int(seed in self.standing))
 
 
@@ -160,8 +164,8 @@ STEPS += ["add", "correct", "correct"]
 
 @pytest.mark.parametrize("seed", [0, 1, 2, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 20))])
 def test_any_history(seed, segment, quick_bundle, monkeypatch):
-    segmenter = Segmenter(quick_bundle)
-    study = Study(seed, segment, cache(lambda drawn: segmenter(eye(drawn))), monkeypatch)
+    segmenter = cache(lambda threshold: Segmenter(quick_bundle, threshold=threshold))
+    study = Study(seed, segment, cache(lambda drawn, threshold: segmenter(threshold)(eye(drawn))), monkeypatch)
     for step in ["add", "add", *study.random.choices(STEPS, k=14)]:
         print(step)
         getattr(study, step)()

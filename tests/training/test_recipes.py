@@ -12,7 +12,7 @@ from monai_vessel.inference.bundle import shipped_bundles
 from tests.helpers import run_bundle
 from tests.layouts import fill
 
-BENCHMARKS = [name for name in shipped_bundles() if "_" in name]
+BENCHMARKS = [name for name in shipped_bundles() if name.startswith(("efdg_", "gcc_"))]
 
 
 @pytest.fixture(scope="module")

@@ -82,11 +82,15 @@ class VesselSegmentationOperator(Operator):
 
 
 class VesselApplication(Application):
-    """Takes the SDK's options and environment variables. The model is a bundle's folder, or else the default one."""
+    """Takes the SDK's options and environment variables. The model is a bundle's folder, or else the default one.
+
+    ``--anatomy`` adds the arteries, the veins, the disc and the fovea.
+    """
 
     def compose(self) -> None:
         # Not init_app_context: it logs the input's path, and loads whatever is in the model's folder as TorchScript.
-        options, environment = parse_args(self.argv), RuntimeEnv({"model": ("HOLOSCAN_MODEL_PATH", "")})
+        arguments = [word for word in self.argv if word != "--anatomy"]
+        options, environment = parse_args(arguments), RuntimeEnv({"model": ("HOLOSCAN_MODEL_PATH", "")})
         set_up_logging(options.log_level)
         log_no_patients()
         source, folder = Path(options.input or environment.input), Path(options.output or environment.output)
@@ -99,9 +103,8 @@ class VesselApplication(Application):
         if model and len(bundles := list(Path(model).glob("*/configs/pipeline.json"))) == 1:
             model = bundles[0].parents[1]  # a package keeps each model in a folder below the models' folder
         find = FindPhotographsOperator(self, CountCondition(self, 1), folder=source, name="find")
-        self.writer = VesselSegmentationOperator(
-            self, segmenter=Segmenter(model or DEFAULT_MODEL), folder=folder, name="segment"
-        )
+        segmenter = Segmenter(model or DEFAULT_MODEL, anatomy="--anatomy" in self.argv)
+        self.writer = VesselSegmentationOperator(self, segmenter=segmenter, folder=folder, name="segment")
         self.add_flow(find, self.writer)
 
 

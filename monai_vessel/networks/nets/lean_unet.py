@@ -6,6 +6,7 @@ from itertools import pairwise
 import torch
 from monai.networks.blocks import Convolution
 from monai.networks.layers import get_act_layer
+from monai.utils import ensure_tuple_rep
 from torch import nn
 from torch.nn import functional
 
@@ -35,7 +36,7 @@ class LeanUNet(nn.Module):
         in_channels: channels of the input.
         out_channels: logits a pixel.
         features: the width of each stage, from half resolution down.
-        depth: residual convolutions in each stage, on the way down and again on the way up.
+        depth: residual convolutions in each stage, on the way down and again on the way up: one number, or one each.
         act: the activation.
         norm: the normalisation.
 
@@ -50,7 +51,7 @@ class LeanUNet(nn.Module):
         out_channels: int = 1,
         features: Sequence[int] = (16, 32, 64, 96),
         *,
-        depth: int = 2,
+        depth: int | Sequence[int] = 2,
         act: LayerSpec = "relu",
         norm: LayerSpec = "batch",
     ) -> None:
@@ -58,18 +59,20 @@ class LeanUNet(nn.Module):
         if spatial_dims != 2:
             raise ValueError(f"LeanUNet is two-dimensional, so spatial_dims must be 2, not {spatial_dims}.")
 
-        def stage(channels: int) -> list[nn.Module]:
-            return [_Residual(channels, act, norm) for _ in range(depth)]
+        depths = ensure_tuple_rep(depth, len(features))
+
+        def stage(index: int) -> list[nn.Module]:
+            return [_Residual(features[index], act, norm) for _ in range(depths[index])]
 
         def halve(before: int, after: int, kernel_size: int) -> nn.Module:
             return Convolution(2, before, after, 2, kernel_size, act=act, norm=norm, bias=False)
 
         self.encoder = nn.ModuleList(
-            nn.Sequential(halve(a, b, 3 if index else 5), *stage(b))
+            nn.Sequential(halve(a, b, 3 if index else 5), *stage(index))
             for index, (a, b) in enumerate(pairwise([in_channels, *features]))
         )
         self.narrow = nn.ModuleList(conv_norm_act(2, a, b, 1, None, norm) for a, b in pairwise(reversed(features)))
-        self.decoder = nn.ModuleList(nn.Sequential(*stage(b)) for b in reversed(features[:-1]))
+        self.decoder = nn.ModuleList(nn.Sequential(*stage(index)) for index in reversed(range(len(features) - 1)))
         self.head = nn.Sequential(nn.Conv2d(features[0], 4 * out_channels, 3, padding=1), nn.PixelShuffle(2))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:

@@ -9,25 +9,32 @@ _AROUND = [(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1)]
 
 
 @cache
-def _erasable() -> NDArray[np.bool_]:
+def _erasable(keep_ends: bool) -> NDArray[np.bool_]:
     """For each of the two alternating passes, which of the 256 neighbourhoods let their centre go."""
     x = (np.arange(256) >> np.arange(8)[:, None] & 1).astype(bool)
     sides, corners, next_sides = x[0::2], x[1::2], np.roll(x[0::2], -1, axis=0)
     is_simple = (~sides & (corners | next_sides)).sum(axis=0) == 1
     neighbours = np.minimum((sides | corners).sum(axis=0), (corners | next_sides).sum(axis=0))
     kept = np.stack([(x[1] | x[2] | ~x[7]) & x[0], (x[5] | x[6] | ~x[3]) & x[4]])
-    return np.asarray(is_simple & (neighbours >= 2) & (neighbours <= 3) & ~kept)
+    is_end = neighbours == 1
+    return np.asarray(is_simple & np.where(is_end, not keep_ends, (neighbours <= 3) & ~kept))
 
 
-def thin(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Guo and Hall's thinning, to convergence: the result of ``skimage.morphology.thin``, many times sooner."""
+def thin(mask: NDArray[np.bool_], anchors: NDArray[np.bool_] | None = None) -> NDArray[np.bool_]:
+    """Guo and Hall's thinning, to convergence: the result of ``skimage.morphology.thin``, many times sooner.
+
+    Args:
+        mask: (rows, columns).
+        anchors: pixels of the mask that stay. With them, loose ends go too, so the only lines left join anchors or
+            go around holes.
+    """
     padded = np.ascontiguousarray(np.pad(mask, 1)).view(np.uint8)
     flat = padded.ravel()
     offsets = [row * padded.shape[1] + column for row, column in _AROUND]
-    points, before = np.flatnonzero(flat), -1
+    points, before = np.flatnonzero(flat if anchors is None else np.pad(mask > anchors, 1)), -1
     while len(points) != before:
         before = len(points)
-        for table in _erasable():
+        for table in _erasable(anchors is None):
             code = np.zeros(len(points), np.uint8)
             for bit, offset in enumerate(offsets):
                 code |= flat[points + offset] * np.uint8(1 << bit)
