@@ -8,12 +8,19 @@ import torch
 from monai.bundle import ConfigWorkflow, ckpt_export, onnx_export, verify_net_in_out
 
 from monai_vessel import Segmenter
+from monai_vessel.data import write_synthetic_set
 from monai_vessel.imaging.tiling import predict_tiled
 from monai_vessel.inference.bundle import Bundle, shipped_bundles
 from monai_vessel.inference.inferer import torch_predictor
+from monai_vessel.structures import STRUCTURES
 from tests.helpers import dice, run_bundle
 from tools.recipes import PAPERS
 from tools.write_bundles import files
+
+
+@pytest.fixture(scope="module")
+def every_structure(tmp_path_factory):
+    return write_synthetic_set(tmp_path_factory.mktemp("structures"), 4, 0, (150, 170), list(STRUCTURES))
 
 
 def test_configs_are_the_templates():
@@ -22,8 +29,9 @@ def test_configs_are_the_templates():
 
 @pytest.mark.parametrize("root", shipped_bundles().values(), ids=shipped_bundles())
 @pytest.mark.parametrize(("config", "kind"), [("train", "train"), ("inference", "infer"), ("evaluate", "eval")])
-def test_properties(root, config, kind, labelled, tmp_path):
-    folders = {"bundle_root": str(root), "dataset_dir": str(labelled), "output_dir": str(tmp_path), "data_set": None}
+def test_properties(root, config, kind, every_structure, tmp_path):
+    paths = {"bundle_root": root, "dataset_dir": every_structure, "output_dir": tmp_path}
+    folders = {name: str(path) for name, path in paths.items()} | {"data_set": None}
     workflow = ConfigWorkflow(str(root / "configs" / f"{config}.json"), workflow_type=kind, **folders)
     workflow.initialize()
     assert workflow.check_properties() == []

@@ -71,7 +71,7 @@ def some_of_each_camera():
     return {
         "DRIVE": [entry["image"] for entry in artery_vein_parts(DATA, AV, DRIVE)[PART][::2]],
         "IDRiD": [entry["image"] for entry in disc_fovea_parts(ANATOMY / "IDRiD")[PART][::4][:10]],
-        "RIDB": [ANATOMY / "RIDB" / f"IM000001_{person}.JPG" for person in people],
+        "RIDB": [min(ANATOMY.glob(f"RIDB/*_{person}.*")) for person in people],
         "DeepDRiD": [path for path, _ in deepdrid()[::17][:10]],
     }
 
