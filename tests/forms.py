@@ -222,7 +222,9 @@ LOSSY = {
     "unmarked rgb jpeg dicom": unmarked_rgb_jpeg_dicom,
     "avif": pillow("a.avif", quality=95, speed=10),
     "gif": lambda folder, rgb: save(folder / "a.gif", rgb),
-    "palette png": lambda folder, rgb: save(folder / "a.png", Image.fromarray(rgb).quantize(256)),
+    "palette png": lambda folder, rgb: save(
+        folder / "a.png", Image.fromarray(rgb).quantize(256, Image.Quantize.MEDIANCUT)
+    ),
 }
 
 GREEN = {

@@ -64,7 +64,7 @@ class TestEveryBundle:
         ]
         predictors.append(lambda tiles: session.run(None, {session.get_inputs()[0].name: tiles})[0])
         picture = np.atleast_3d(bundle.pipeline.prepare(photograph, masks=Segmenter()(photograph).masks).picture)
-        picture = picture.T[:, 150:250, 150:250]
+        picture = picture.T[:, :100, 70:170] if bundle.pipeline.inputs else picture.T[:, 150:250, 150:250]
         expected, *exported = (predict_tiled(picture, predict, bundle.pipeline.tile, 0.25, 1) for predict in predictors)
         for logits in exported:
             np.testing.assert_allclose(logits, expected, atol=0.01)

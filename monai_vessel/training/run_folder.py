@@ -49,8 +49,8 @@ def score_in_words(entry: dict[str, Any]) -> str:
 
 def input_format(pipeline: Pipeline) -> dict[str, Any]:
     """What a bundle's metadata says of the network's input."""
-    is_colour = "colour" in pipeline.channel
-    names = [f"{name} contrast" for name in ("red", "green", "blue")] if is_colour else ["enhanced grey"]
+    form = {"colour": "contrast", "log_colour": "logarithm"}.get(pipeline.channel)
+    names = [f"{name} {form}" for name in ("red", "green", "blue")] if form else ["enhanced grey"]
     names += [f"{name} mask" for name in pipeline.inputs]
     return {"num_channels": len(names), "spatial_shape": [pipeline.tile] * 2, "channel_def": dict(enumerate(names))}
 
