@@ -23,6 +23,8 @@ def train(data, runs, outputs=OUTPUTS, steps=400, root=ROOT, **more):
         "pipeline#outputs": outputs,
         "pipeline#diameter": 192,
         "pipeline#tile": 208,
+        "pipeline#chroma_blur": 0.0,  # colour is what tells these arteries from these veins
+        "train#preprocessing#transforms#5#zoom": 1.4,
         "network_def#features": [16, 32],
         "network_def#depth": 1,
         "train#preprocessing#transforms#6#_disabled_": True,  # other cameras' colours take longer to learn

@@ -59,7 +59,7 @@ def is_photograph(path: Path) -> bool:
     """Whether a file can be read, and is neither a mask nor mostly black, as a mask from a soft brush is."""
     with suppress(VesselError):
         levels = as_levels(decode(path))
-        return not has_few_levels(levels) and np.count_nonzero(levels > levels.min()) > 0.3 * levels.size
+        return not has_few_levels(levels) and bool(np.mean(levels > levels.min()) > 0.3)
     return False
 
 

@@ -204,4 +204,5 @@ class Segmenter:
             found = pipeline.decode(pipeline.logits(np.atleast_3d(picture).T, *stage.backend), frame, inputs)
             masks |= {name: found.masks[name] for name in pipeline.outputs} | given
             makers |= {name: found.probabilities.makers[name] for name in pipeline.outputs}
+        del fov, found, inputs  # each holds a mask of the photograph's size
         return Segmentation(with_vessels(masks), Probabilities(makers), frame.fov(), photograph, frame, angle_of_view)

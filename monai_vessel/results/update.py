@@ -15,11 +15,12 @@ from monai_vessel.formats import read_photograph
 from monai_vessel.formats.decode import exif_orientation
 from monai_vessel.formats.dicom import dicom_header
 from monai_vessel.formats.dicom_kinds import laterality
-from monai_vessel.formats.stamps import KINDS, MASK_KINDS, Stamp, digest_of, stamp_of
+from monai_vessel.formats.stamps import ANATOMY_KINDS, KINDS, MASK_KINDS, Stamp, digest_of, stamp_of
 from monai_vessel.formats.write import write_picture
 from monai_vessel.imaging import Frame, find_fov
-from monai_vessel.imaging.overlay import draw_overlay
+from monai_vessel.imaging.overlay import draw_on
 from monai_vessel.imaging.retina import can_be_retina
+from monai_vessel.morphometry.anatomy import measure_anatomy
 from monai_vessel.morphometry.quality import signals
 from monai_vessel.reports.cohort import write_thumbnail
 from monai_vessel.results import classes
@@ -27,7 +28,7 @@ from monai_vessel.results.files import Files
 from monai_vessel.results.folder import ResultsFolder
 from monai_vessel.results.locating import Surroundings
 from monai_vessel.results.record import Record
-from monai_vessel.results.rows import measured, stated_spacing
+from monai_vessel.results.rows import measured, rounded, stated_spacing
 from monai_vessel.results.summary import Summary
 from monai_vessel.structures import VESSEL, Mask, Masks
 from monai_vessel.threads import in_threads
@@ -221,9 +222,9 @@ class _Update:
         if self._lacks("fov"):
             self._write_picture("fov", record.files["mask"].digest, fov())
         if self._lacks("overlay"):
-            self._write_picture(
-                "overlay", record.masks_digest, draw_overlay(self.photograph, self.files.structures(), fov())
-            )
+            overlay = np.require(self.photograph, requirements="CW")
+            self.prediction = vars(self)["photograph"] = None  # this is its last use, so it is drawn on
+            self._write_picture("overlay", record.masks_digest, draw_on(overlay, self.files.structures(), fov()))
             record.made_from.pop("thumbnail", None)
         if self._lacks("seg") and dicom_header(self.source):
             from monai_vessel.formats.dicom_seg import write_segmentation
@@ -237,9 +238,11 @@ class _Update:
     def summarise(self) -> None:
         record, request = self.record, self.request
         if request.table and record.made_from.get("values") != record.values_state:
-            masks = self.files.structures()
-            record.values = values = measured(masks, self.fov, record.mm_per_px or record.spacing)[0]
-            values["message"] = ", ".join(filter(None, [values["message"], classes.objection(record, masks)]))
+            further = rounded(measure_anatomy(self.files.structures(), self.fov))
+            objection = classes.objection(record, self.files.structures())
+            self.files.forget(ANATOMY_KINDS)  # measuring the vessels of a large photograph needs their memory
+            values = measured({VESSEL: self.files.mask("mask")}, self.fov, record.mm_per_px or record.spacing)[0]
+            record.values = values | further | {"message": ", ".join(filter(None, [values["message"], objection]))}
             record.made_from["values"] = record.values_state
         if request.report and not (record.made_from.get("thumbnail") and self.folder.thumbnail(record.base).exists()):
             picture = self.files.path("overlay") if "overlay" in record.files else self.files.mask("mask")

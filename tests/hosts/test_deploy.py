@@ -78,7 +78,11 @@ def test_the_bundles_run_in_the_stock_operator_from_any_folder(photograph, tmp_p
     result = python(ROOT / "tests" / "hosts" / "stock_operator.py", *shipped_bundles().values(), cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     for name in shipped_bundles():
-        assert dice(np.load(tmp_path / f"{name}.npy"), Segmenter(name)(photograph).mask) > 0.99
+        segmenter, found = Segmenter(name), np.load(tmp_path / f"{name}.npy")
+        masks = segmenter(photograph).masks
+        expected = label_map({structure: masks[structure] for structure in segmenter.pipeline.structures})
+        assert dice(found, expected) > 0.99
+        assert (found != expected).mean() < 0.002
 
 
 def test_arteries_veins_disc_and_fovea(anatomy_bundle, tmp_path):

@@ -72,7 +72,7 @@ def test_corrections_reach_the_table_the_overlay_and_the_seg(anatomy_bundle, qui
     source, out = photograph_file(desk / "eye.dcm", EYE.photograph), desk / "out"
 
     def segment(model=anatomy_bundle):
-        result = command("segment", source, "-o", out, "--model", model, "--report", "--dicom-seg")
+        result = command("segment", source, "-o", out, "--model", model, "--report", "--dicom-seg", "--no-anatomy")
         return result, table(out / "measurements.csv")["eye.dcm"]
 
     assert "disc_x_px" not in segment(quick_bundle)[1]
@@ -114,7 +114,7 @@ def test_thresholds_by_structure(anatomy_bundle, desk):
 def test_a_bundle_takes_anothers_mask_as_an_input(quick_bundle, desk):
     data = write_synthetic_set(desk / "data", 3, 2, SHAPE, ["disc"])
     more = {"pipeline#inputs": ["vessel"], "pipeline#input_model": str(quick_bundle), "pretrained": True}
-    more |= {"network_def#features": [16, 32, 64, 96], "network_def#depth": 2, "learning_rate": 1e-4}
+    more |= {"network_def#features": [16, 32, 48, 64], "network_def#depth": 1, "learning_rate": 1e-4}
     run = train(data, desk / "runs", ["disc"], 2, **more | {"train#preprocessing#transforms#6#_disabled_": False})
     key = "encoder.1.0.conv.weight"
     assert (torch.load(Bundle(run).weights)[key] - torch.load(Bundle().weights)[key]).abs().max() < 0.001
@@ -149,7 +149,7 @@ from tests.helpers import command
 assert Path(monai_vessel.__file__).is_relative_to(Path.cwd())
 run = train(Path("data"), Path("runs"), ["artery", "vein", "cup"], 150, Path.cwd())
 for line in (
-    f"segment photos -o out --model {run} --report --dicom-seg",
+    f"segment photos -o out --model {run} --report --dicom-seg --no-anatomy",
     "evaluate out --labels truth --json s.json",
 ):
     result = command(*line.split())
