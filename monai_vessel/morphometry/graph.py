@@ -77,9 +77,19 @@ def _without_pinholes(mask: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.asarray(cv2.fillPoly(mask.copy(), small, 1)) if small else mask
 
 
+def _pieces(skeleton: NDArray[np.bool_]) -> NDArray[np.uint16]:
+    """A number for each connected piece, on its contours. That takes half the memory of OpenCV's labelling."""
+    contours, hierarchy = cv2.findContours(skeleton.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    pieces = np.zeros(skeleton.shape, np.uint16)
+    for index, contour in enumerate(contours):
+        outer = hierarchy[0, index, 3]
+        pieces[contour[:, 0, 1], contour[:, 0, 0]] = 1 + (index if outer < 0 else outer)
+    return pieces
+
+
 def _bridges(skeleton: NDArray[np.bool_]) -> NDArray[np.int32]:
     """Lines, as pairs of (x, y), across the breaks that resampling leaves in vessels one pixel wide."""
-    pieces = cv2.connectedComponents(skeleton.view(np.uint8))[1].ravel()
+    pieces = _pieces(skeleton).ravel()
     down, across = np.mgrid[-GAP : GAP + 1, -GAP : GAP + 1].reshape(2, -1)
     distances = np.hypot(down, across)
     offsets = (down * skeleton.shape[1] + across)[np.argsort(distances, kind="stable")[: (distances < GAP + 0.5).sum()]]

@@ -222,7 +222,7 @@ class _Update:
         if self._lacks("fov"):
             self._write_picture("fov", record.files["mask"].digest, fov())
         if self._lacks("overlay"):
-            overlay = np.require(self.photograph, requirements="CW")
+            overlay = np.require(self.photograph, requirements=["C", "W"])
             self.prediction = vars(self)["photograph"] = None  # this is its last use, so it is drawn on
             self._write_picture("overlay", record.masks_digest, draw_on(overlay, self.files.structures(), fov()))
             record.made_from.pop("thumbnail", None)
