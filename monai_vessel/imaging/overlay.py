@@ -21,9 +21,9 @@ def _outline(picture: NDArray[np.uint8], mask: Mask, colour: tuple[int, int, int
 
 def _zones(picture: NDArray[np.uint8], disc: Mask, fov: Mask, thickness: int) -> None:
     if centre := centre_of(disc):
-        rings = np.zeros(fov.shape, np.uint8)
+        rings, diameter = np.zeros(fov.shape, np.uint8), diameter_of_area(disc)
         for radius, start in product(ZONE_RADII, range(0, 360, 10)):
-            size = round(radius * diameter_of_area(disc))
+            size = round(radius * diameter)
             cv2.ellipse(rings, (round(centre[0]), round(centre[1])), (size, size), 0, start, start + 5, 1, thickness)
         rings &= fov
         picture[rings.view(np.bool_)] = 255

@@ -277,8 +277,8 @@ class Pipeline:
             frame: as :meth:`prepare` gave it.
             masks: as :meth:`prepare` took them.
         """
-        planes = {name: plane.T for name, plane in zip(self.outputs, channels_of(logits, self.outputs), strict=True)}
-        working = {name: np.ascontiguousarray(0.5 + 0.5 * np.tanh(plane / 2)) for name, plane in planes.items()}
+        planes = zip(self.outputs, channels_of(logits, self.outputs), strict=True)
+        working = {name: np.ascontiguousarray(0.5 + 0.5 * np.tanh(plane.T / 2)) for name, plane in planes}
         makers = {name: partial(frame.restore, probability) for name, probability in working.items()}
         found: dict[str, Mask] = {}
         if self.classifies:
