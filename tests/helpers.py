@@ -15,6 +15,7 @@ from monai_vessel.imaging import Pipeline
 ROOT = Path(__file__).parents[1]
 LOOPBACK = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
 TWO_RANKS = ["-m", "torch.distributed.run", "--nproc_per_node=2", *LOOPBACK]
+TABLES = {"measurements.csv", "measurements_dictionary.csv", "measurements_methods.txt"}
 ALL_PURPOSE = ["general", "efdg", "gcc"]
 
 
@@ -46,10 +47,13 @@ def table(path):
 
 def assessed(seen):
     """The row that `segment --measure` gives a `Segmenter`'s result."""
+    from monai_vessel.imaging.landmarks import disc_of
     from monai_vessel.morphometry import measure
-    from monai_vessel.morphometry.quality import signals, verdict
+    from monai_vessel.morphometry.quality import verdict
+    from monai_vessel.morphometry.signals import signals
 
-    values = measure(seen.mask, seen.fov).summary | signals(seen.photograph, seen.mask, seen.fov)
+    disc = disc_of(seen.masks["disc"], seen.fov) if "disc" in seen.masks else None
+    values = measure(seen.masks, seen.fov).summary | signals(seen.photograph, seen.fov, disc)
     return verdict(values, seen.shows_retina)
 
 

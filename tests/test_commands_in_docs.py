@@ -35,6 +35,7 @@ def readers_desk(labelled, tmp_path, monkeypatch):
         for target in targets.split():
             shutil.copytree(labelled / source, target)
     shutil.copytree("photos", "PHOTOS", dirs_exist_ok=True)
+    (tmp_path / "study.csv").write_text(f"path,person\nphotos/{min(tmp_path.glob('photos/*')).name},1\n")
     eye = synthetic_fundus(0, (150, 170))
     for path in (tmp_path / "masks").iterdir():
         save(tmp_path / "fovs" / path.name, eye.fov)

@@ -58,4 +58,5 @@ def test_tables_keep_their_columns_and_values(tmp_path):
     assert command("measure", bar, "-o", tables[0], "--segments", tables[1], "--mm-per-px", 0.01).exit_code == 0
     for new, old in zip(rows(), then, strict=True):
         assert list(new)[: len(old) - 1] == list(old)[:-1]
-        assert (float(new["length_mm"]), new["format_version"]) == (pytest.approx(float(old["length_mm"]), 0.01), "1")
+        assert (float(new["length_mm"]), new["format_version"]) == (pytest.approx(float(old["length_mm"]), 0.01), "2")
+    assert len(list(tmp_path.glob("set_aside/*/*_1.csv"))) == 2

@@ -20,6 +20,12 @@ def segment(
     inputs: Annotated[
         list[Path] | None, typer.Argument(metavar="INPUT", help="Photographs, or folders of them.")
     ] = None,
+    study_list: Annotated[
+        Path | None,
+        typer.Option(
+            "--list", metavar="FILE.csv", help="Measure the photographs in its `path` column, and keep its others."
+        ),
+    ] = None,
     sample: Annotated[bool, typer.Option("--sample", help="Segment the sample photograph.")] = False,
     model: Annotated[
         list[str] | None,
@@ -27,7 +33,9 @@ def segment(
     ] = None,
     anatomy: Annotated[
         bool | None,
-        typer.Option(help="Also find arteries, veins, the disc and the fovea. Default: with --measure or --report."),
+        typer.Option(
+            help="Also find arteries, veins, the disc and the fovea. Default: with --measure, --list or --report."
+        ),
     ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1, mps, ...")] = "auto",
     threshold: Annotated[
@@ -62,13 +70,15 @@ def segment(
     from monai_vessel.results.inputs import find_photographs
     from monai_vessel.results.locating import Surroundings
     from monai_vessel.results.matching import plan
+    from monai_vessel.results.study_list import read_list
     from monai_vessel.results.summary import Summary
     from monai_vessel.results.update import Request, finish
     from monai_vessel.structures import VESSEL
     from monai_vessel.threads import keep_freed_memory
 
-    if not inputs and not sample:
-        raise typer.BadParameter("give photographs or folders, or --sample.")
+    if not (inputs or study_list or sample):
+        raise typer.BadParameter("give photographs or folders, or --list, or --sample.")
+    measure = measure or study_list is not None
     keep_freed_memory()
     wanted = {"probability": probability, "fov": fov, "overlay": overlay, "seg": dicom_seg}
     request = Request(kinds=frozenset(filter(wanted.get, wanted)), mm_per_px=mm_per_px, overwrite=overwrite)
@@ -76,17 +86,19 @@ def segment(
     with reported(BAD_USAGE):
         check_spacing(mm_per_px)
         ranks = Ranks()
-        found = find_photographs([*(inputs or []), *([sample_photograph()] if sample else [])], folder)
+        listed = read_list(study_list, note) if study_list else {}
+        names = [*(inputs or []), *([sample_photograph()] if sample else [])]
+        found = find_photographs(names, folder, [row.source for row in listed.values()])
         options: dict[str, Any] = {"threshold": _thresholds(threshold or []), "scale": scale, "flips": flips}
         options["anatomy"] = (measure or report) if anatomy is None else anatomy
         segmenter = Segmenter(model or DEFAULT_MODEL, device=ranks.device(device), **options)
         summary = Summary(folder, measure or mm_per_px is not None, report, overwrite)
-        ranks.agree((segmenter.digest, request, measure, report, found.sources))
+        ranks.agree((segmenter.digest, request, measure, report, found.sources, listed))
         jobs, unreadable = ranks.from_first(lambda: plan(folder, found, segmenter.makers[VESSEL][1], overwrite))
 
     with reported(FAILED):
         outcomes, own = [], ranks.share(jobs)
-        for outcome in with_progress(segment_all(segmenter, own, summary, request), "Segmenting", len(own)):
+        for outcome in with_progress(segment_all(segmenter, own, summary, request, listed), "Segmenting", len(own)):
             say_trouble(outcome.path, outcome.row)
             outcomes.append(outcome)
         outcomes = ranks.gather(outcomes)
@@ -95,7 +107,7 @@ def segment(
         for path, cause in unreadable.items():
             outcomes.append(Outcome(path, {"status": "failed", "message": cause}))
             say_trouble(path, outcomes[-1].row)
-        finish(summary, Surroundings(found.sources), unreadable.items())
+        finish(summary, Surroundings(found.sources), unreadable.items(), listed)
     good = [outcome for outcome in outcomes if outcome.row["status"] in ("ok", "flagged")]
     if dicom_seg and (plain := sum(not outcome.has_seg for outcome in good)):
         say(f"{plain} photographs are not DICOM, and got no DICOM SEG.", err=True)

@@ -1,20 +1,21 @@
 """Measure anyone's masks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from monai_vessel.data.pairing import identifier, index_folder, single_file, without_role
+from monai_vessel.cohort.mask_files import Partners, grouped
 from monai_vessel.errors import StrPath, UnreadableError, VesselError, cause_of
 from monai_vessel.evaluation.predictions import read_painted_mask
-from monai_vessel.formats import read_mask
-from monai_vessel.formats.files import existing_folder
+from monai_vessel.formats import Label, read_mask
+from monai_vessel.formats.classes import read_classes
+from monai_vessel.formats.labels import read_structure
 from monai_vessel.formats.read import check_is_label, size_mismatch
-from monai_vessel.formats.stamps import is_result
+from monai_vessel.morphometry.fundus import Fundus
 from monai_vessel.morphometry.measures import check_spacing
-from monai_vessel.results.inputs import list_inputs, with_distinct_places
-from monai_vessel.results.rows import Row, measured, segment_rows, stated_spacing
-from monai_vessel.structures import VESSEL
+from monai_vessel.results.inputs import Source, list_inputs, with_distinct_places
+from monai_vessel.results.rows import Row, measured, segment_rows, stated_spacing, with_message
+from monai_vessel.structures import VESSEL, VESSEL_CLASSES, Mask, with_vessels
 from monai_vessel.threads import in_threads
 
 
@@ -25,58 +26,82 @@ class Measured(NamedTuple):
     segments: list[Row]
 
 
+def _title(kind: str) -> str:
+    return "FOV" if kind == "fov" else kind
+
+
+def _read(kind: str, path: Path, root: Path) -> dict[str, Mask]:
+    """What one file holds. A mask of vessels is a label map if there is a ``classes.json`` at the top of its folder."""
+    if kind == "fov":
+        return {kind: read_mask(path)}
+    if kind != VESSEL:
+        return {kind: read_structure(path, kind)}
+    if classes := read_classes(root):
+        label = Label(path, classes)
+        return {name: truth > 0 for name, truth in label.read(label.structures).items()}
+    return {VESSEL: check_is_label(read_painted_mask(path))}
+
+
 class MaskSet:
     """Mask files, and folders of them, in which ``segment``'s other results are passed over.
 
     Args:
-        inputs: the files and folders.
-        fov_folder: a FOV mask for each, named like it but for endings such as ``_mask`` and ``_fov``.
+        inputs: the files and folders. Without any, the arteries and the veins of ``folders`` are the vessels.
+        folders: for ``fov`` or for any structure, a folder with such a mask for each input.
         mm_per_px: replaces any spacing in DICOM files.
     """
 
-    def __init__(self, inputs: Iterable[StrPath], fov_folder: Path | None, mm_per_px: float | None) -> None:
+    def __init__(self, inputs: Iterable[StrPath], folders: Mapping[str, Path], mm_per_px: float | None) -> None:
         check_spacing(mm_per_px)
-        found = list_inputs(inputs)
-        masks = with_distinct_places([source for source in found.sources if not is_result(source.path, but=["mask"])])
-        self.places = {source.path: source.place for source in masks}
+        if not (inputs := list(inputs)) and not folders.keys() >= set(VESSEL_CLASSES):
+            raise VesselError("Give masks of the vessels, or both --artery and --vein.")
+        found = list_inputs(inputs or [folders["artery"]])
+        groups = grouped(found.sources)
+        if not inputs:
+            groups = {source: {"artery": files.get("artery", source.path)} for source, files in groups.items()}
+        self.groups = dict(zip(with_distinct_places(list(groups)), groups.values(), strict=True))
+        self._roots = {source.path: source.root for source in groups}
         self.unreadable, self.passed_over = found.unreadable, found.passed_over
-        self.count = len(self.places) + len(self.unreadable)
+        self.count = len(self.groups) + len(self.unreadable)
         if not self.count:
             raise VesselError("There are no masks to measure.")
-        self.fov_folder = fov_folder
         self.mm_per_px = mm_per_px
-        self._fovs: dict[str, list[Path]] = {}
-        for name, paths in index_folder(existing_folder(fov_folder).resolve()).items() if fov_folder else ():
-            usable = [path for path in paths if path not in self.places and not is_result(path, but=["fov"])]
-            for key in {without_role(name), Path(without_role(name)).name}:
-                self._fovs.setdefault(key, []).extend(usable)
+        kinds = (kind for kind in folders if inputs or kind != "artery")
+        self._partners = [Partners(folders[kind], kind, self._roots) for kind in kinds]
 
-    def _fov_of(self, path: Path) -> Path:
-        name = without_role(identifier(self.places[path], Path()))
-        candidates = self._fovs.get(name) or self._fovs.get(Path(name).name, [])
-        exact = [fov for fov in candidates if fov.name == path.name.replace("_mask.png", "_fov.png")]
-        if (found := single_file(exact or candidates)) is None:
-            raise VesselError("there is no FOV mask for it")
-        return found
+    def _fundus(self, source: Source, files: Mapping[str, Path]) -> Fundus:
+        masks: dict[str, Mask] = {}
+        for kind, path in sorted(files.items(), key=lambda item: item[1] != source.path):
+            try:
+                read = _read(kind, path, self._roots[source.path])
+            except UnreadableError as error:
+                raise VesselError(f"its {_title(kind)} mask: " * (path != source.path) + cause_of(error)) from None
+            shape, own = (next(iter(each.values())).shape for each in (masks or read, read))
+            if own != shape:
+                raise size_mismatch(path.name, own, "the mask", shape)
+            masks |= read
+        fov = masks.pop("fov", None)
+        if VESSEL not in (masks := with_vessels(masks)):
+            raise VesselError("it needs a mask of the vessels, or of both the arteries and the veins")
+        return Fundus(masks, fov)
 
-    def _measure(self, path: Path, with_segments: bool) -> Measured:
-        row = {"file": self.places[path].as_posix()}
+    def _measure(self, source: Source, with_segments: bool) -> Measured:
+        row, path = {"file": source.place.as_posix()}, source.path
         try:
-            mask = check_is_label(read_painted_mask(path))
-            fov = read_mask(self._fov_of(path)) if self.fov_folder else None
-            if fov is not None and fov.shape != mask.shape:
-                raise size_mismatch(self._fov_of(path).name, fov.shape, "the mask", mask.shape)
-            values, found = measured({VESSEL: mask}, fov, self.mm_per_px or stated_spacing(path))
+            found = {partners.kind: partners.of(source) for partners in self._partners}
+            missing = [f"there is no {_title(kind)} mask for it" for kind, file in found.items() if file is None]
+            if found.get("fov", path) is None:
+                raise VesselError("there is no FOV mask for it")
+            fundus = self._fundus(source, self.groups[source] | {kind: file for kind, file in found.items() if file})
+            values = with_message(measured(fundus, self.mm_per_px or stated_spacing(path)), *missing)
+            segments = segment_rows(fundus, values["mm_per_px"]) if with_segments else []
         except Exception as error:
-            is_of_fov = isinstance(error, UnreadableError) and error.path != path
-            message = "its FOV mask: " * is_of_fov + cause_of(error).replace(str(path), path.name)
-            return Measured(row | {"status": "failed", "message": message}, [])
-        message = values["message"] if mask.any() else "the mask is empty"
-        status = {"status": "flagged" if message else "ok", "message": message}
-        return Measured(row | values | status, segment_rows(found) if with_segments else [])
+            return Measured(row | {"status": "failed", "message": cause_of(error).replace(str(path), path.name)}, [])
+        message = values["message"] if fundus.masks[VESSEL].any() else "the mask is empty"
+        return Measured(row | values | {"status": "flagged" if message else "ok", "message": message}, segments)
 
     def measure(self, with_segments: bool = False) -> Iterator[Measured]:
         """A result for each mask. One that fails does not stop the others."""
-        yield from in_threads(lambda path: self._measure(path, with_segments), self.places)
+        yield from in_threads(lambda source: self._measure(source, with_segments), self.groups)
         for folder, cause in self.unreadable.items():
             yield Measured({"file": folder.name, "status": "failed", "message": cause}, [])

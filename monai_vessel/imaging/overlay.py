@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from monai_vessel.imaging.landmarks import ZONE_RADII, diameter_of_area
-from monai_vessel.imaging.points import centre_of
+from monai_vessel.imaging.landmarks import ZONE_RADII, disc_of
 from monai_vessel.structures import STRUCTURES, Mask, Masks, layers
 
 _BAND = 256  # rows are tinted at a time, which needs no second copy of a large photograph
@@ -20,11 +19,13 @@ def _outline(picture: NDArray[np.uint8], mask: Mask, colour: tuple[int, int, int
 
 
 def _zones(picture: NDArray[np.uint8], disc: Mask, fov: Mask, thickness: int) -> None:
-    if centre := centre_of(disc):
-        rings, diameter = np.zeros(fov.shape, np.uint8), diameter_of_area(disc)
+    if found := disc_of(disc, fov):
+        rings, (centre, diameter) = np.zeros(fov.shape, np.uint8), found
         for radius, start in product(ZONE_RADII, range(0, 360, 10)):
             size = round(radius * diameter)
-            cv2.ellipse(rings, (round(centre[0]), round(centre[1])), (size, size), 0, start, start + 5, 1, thickness)
+            cv2.ellipse(
+                rings, (round(centre.real), round(centre.imag)), (size, size), 0, start, start + 5, 1, thickness
+            )
         rings &= fov
         picture[rings.view(np.bool_)] = 255
 

@@ -30,8 +30,11 @@ def draw_dot(point: Point | None, shape: tuple[int, ...], fov_diameter: float) -
 
 def centre_of(mask: Mask) -> Point | None:
     """The centroid of a mask, or None if it is empty."""
-    moments = cv2.moments(np.ascontiguousarray(mask).view(np.uint8), binaryImage=True)
-    return (moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]) if moments["m00"] else None
+    left, top, columns, rows = cv2.boundingRect(levels := np.ascontiguousarray(mask).view(np.uint8))
+    if not rows:
+        return None
+    moments = cv2.moments(levels[top : top + rows, left : left + columns], binaryImage=True)
+    return left + moments["m10"] / moments["m00"], top + moments["m01"] / moments["m00"]
 
 
 def point_of(dot: Mask) -> Point | None:

@@ -31,14 +31,16 @@ def thin(mask: NDArray[np.bool_], anchors: NDArray[np.bool_] | None = None) -> N
     padded = np.ascontiguousarray(np.pad(mask, 1)).view(np.uint8)
     flat = padded.ravel()
     offsets = [row * padded.shape[1] + column for row, column in _AROUND]
-    points, before = np.flatnonzero(flat if anchors is None else np.pad(mask > anchors, 1)), -1
+    points = np.flatnonzero(flat.view(np.bool_) if anchors is None else np.pad(mask > anchors, 1)) + min(offsets)
+    around, before = [flat[offset - min(offsets) :] for offset in offsets], -1  # shifted views need no new indices
     while len(points) != before:
         before = len(points)
         for table in _erasable(anchors is None):
-            code = np.zeros(len(points), np.uint8)
-            for bit, offset in enumerate(offsets):
-                code |= flat[points + offset] * np.uint8(1 << bit)
-            erased = table[code]
-            flat[points[erased]] = 0
+            code = around[-1].take(points)
+            for shifted in around[-2::-1]:
+                code += code
+                code += shifted.take(points)
+            erased = table.take(code)
+            flat[points[erased] - min(offsets)] = 0
             points = points[~erased]
     return np.ascontiguousarray(padded[1:-1, 1:-1]).view(np.bool_)

@@ -1,4 +1,4 @@
-"""From a vessel mask to a graph and to measurements. NumPy arrays only, rows first."""
+"""From masks to centre lines and to measurements. NumPy arrays only, rows first."""
 
 from monai_vessel.morphometry.measures import COLUMNS, Measurements, measure
 

@@ -1,6 +1,6 @@
 """Smooth, sub-pixel centre lines with their widths. All of a mask's lines are held end to end, and handled at once."""
 
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import cv2
@@ -41,10 +41,16 @@ class Lines:
         places = self._odometer[self.first[line]] + np.clip(along, 0, self.lengths[line])
         return np.interp(places, self._odometer, self.points if values is None else values)
 
-    def resampled(self, cut_start: Floats | float = 0.0, cut_end: Floats | float = 0.0) -> "Lines":
-        """With points about a pixel apart, in whatever direction a line runs, and less so much at each end."""
+    def runs(self, chosen: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
+        """The indices of each unbroken stretch of two or more chosen points of a line."""
+        indices = np.flatnonzero(chosen)
+        breaks = np.flatnonzero(np.diff(indices + self.line[indices]) > 1) + 1
+        return [run for run in np.split(indices, breaks) if len(run) > 1]
+
+    def resampled(self, cut_start: Floats | float = 0.0, cut_end: Floats | float = 0.0, step: float = 1) -> "Lines":
+        """With points about ``step`` apart, in whatever direction a line runs, and less so much at each end."""
         lengths = self.lengths - cut_start - cut_end
-        counts = np.maximum(np.rint(lengths).astype(np.intp), 1) + 1
+        counts = np.maximum(np.rint(lengths / step).astype(np.intp), 1) + 1
         line = np.repeat(np.arange(len(counts)), counts)
         index = np.arange(len(line)) - (np.cumsum(counts) - counts)[line]
         return Lines(self.at(line, (cut_start + 0 * lengths)[line] + index * (lengths / (counts - 1))[line]), counts)
@@ -61,7 +67,14 @@ class Lines:
         laps, rest = np.divmod(index + span, 2 * span)
         offsets = np.sign(rest - span) * (self.points[first + np.abs(rest - span)] - self.points[first])
         extended = self.points[first] + offsets + 2 * laps * (self.points[first + span] - self.points[first])
-        return Lines(np.convolve(extended, 2 * narrow - wide, "same")[(index >= 0) & (index <= span)], self.counts)
+        filtered = cv2.sepFilter2D(extended.view(np.float64).reshape(1, -1, 2), -1, 2 * narrow - wide, np.ones(1))
+        return Lines(filtered.ravel().view(np.complex128)[(index >= 0) & (index <= span)], self.counts)
+
+    def turns(self, sigma: float) -> tuple["Lines", Floats]:
+        """The lines smoothed over ``sigma`` pixels, and the change of direction at each of their points, in radians."""
+        smooth = self.resampled(step=sigma / 4).smoothed(4)
+        turns = smooth.steps * np.roll(smooth.steps, 1).conj()
+        return smooth, np.abs(np.angle(turns)) * (turns != 0)
 
     def tangents(self) -> Places:
         """Unit vectors."""
@@ -72,22 +85,30 @@ def _to_wall(mask: NDArray[np.uint8], starts: Places, rays: Places) -> Floats:
     """How far each ray runs inside the mask, interpolated linearly; NaN if it never leaves."""
     distances = []
     for first in range(0, len(starts), _RAYS_AT_ONCE):
-        start, ray = (values[first : first + _RAYS_AT_ONCE, None].astype(np.complex64) for values in (starts, rays))
-        places = (start + ray * _RAY).view(np.float32).reshape(len(start), -1, 2)
-        # The running minimum stops a ray from counting the next vessel.
-        cover = np.minimum.accumulate(cv2.remap(mask, places, None, cv2.INTER_LINEAR), axis=1)
-        distances.append(np.where(cover[:, -1] < 64, cover.mean(axis=1) / 255 * np.abs(ray[:, 0]), np.nan))
+        start, ray = (values[first : first + _RAYS_AT_ONCE].astype(np.complex64) for values in (starts, rays))
+        places = (start + ray * _RAY[:, None]).view(np.float32).reshape(len(_RAY), -1, 2)
+        cover = cv2.remap(mask, places, None, cv2.INTER_LINEAR)
+        for before, row in pairwise(cover):  # the running minimum stops a ray from counting the next vessel
+            np.minimum(before, row, out=row)
+        inside = cover.sum(axis=0, dtype=np.uint16) / (255 * len(_RAY))
+        distances.append(np.where(cover[-1] < 64, inside * np.abs(ray), np.nan))
     return np.concatenate(distances)
 
 
-def centre_lines(graph: VesselGraph) -> tuple[Lines, Floats]:
-    """A line for each of the graph's chains, from junction or tip to junction or tip, and the width at each point."""
-    mask = graph.mask * np.uint8(255)
+def centre_lines(graph: VesselGraph, mask: NDArray[np.uint8], zoom: float) -> tuple[Lines, Floats]:
+    """A line for each of the graph's chains, from junction or tip to junction or tip, and the width at each point.
+
+    Args:
+        graph: with at least one chain.
+        mask: how much of each pixel is vessel, from 0 to 255.
+        zoom: the size of the photograph's pixels, whose steps must not add to a length.
+    """
     pixels = np.fromiter(chain.from_iterable(each.pixels for each in graph.chains), np.intp)
     raw = Lines(graph.points[pixels], np.array([len(each.pixels) for each in graph.chains]))
     radii = graph.radii[pixels]
-    sigma = max(2.5, 0.8 * float(radii.mean()))
-    is_tip = np.array([[graph.degrees[node] == 1 for node in each.nodes] for each in graph.chains]).T
+    sigma = max(3.0, 3 * zoom, 0.8 * float(radii.mean()))
+    nodes = np.array([each.nodes for each in graph.chains]).T
+    is_tip = np.bincount(nodes.ravel())[nodes] == 1
     mean_radius = raw.total(radii) / raw.counts
 
     # Thinning bends the last bit of a free end into a corner, so that bit is cut off, and later drawn straight.

@@ -3,10 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from monai_vessel.structures import Mask, Masks
+from monai_vessel.morphometry.fundus import Fundus
 
-LENGTH = ("px", "fov", "mm")
-"""The units of a length: pixels, diameters of the field of view, and millimetres."""
+UNITS = {
+    "px": "pixels of the photograph",
+    "fov": "diameters of the field of view",
+    "mm": "millimetres",
+    "dd": "disc diameters",
+    "deg": "degrees",
+}
+LENGTH = ("px", "fov", "mm", "dd")
+Values = dict[str, Any]
+"""Values by column."""
 
 
 class Quantity(NamedTuple):
@@ -36,16 +44,21 @@ class Measurement(NamedTuple):
     """A function of some structures.
 
     Args:
-        needs: the structures. It is left out for a photograph that lacks one.
+        needs: the structures. It is left out for a photograph that lacks a mask of one.
         quantities: what it gives.
-        compute: from the masks and the field of view, if that is known, to values by column.
+        compute: gives their values, with lengths in pixels, and any doubt as ``message``. Without values it raises
+            :class:`~monai_vessel.morphometry.fundus.NoValueError`.
     """
 
     needs: tuple[str, ...]
     quantities: Sequence[Quantity]
-    compute: Callable[[Masks, Mask | None], dict[str, Any]]
+    compute: Callable[[Fundus], Values]
 
 
-def columns_of(quantities: Sequence[Quantity]) -> tuple[str, ...]:
-    """Each quantity's column in its first unit, then each in its second, and so on."""
-    return tuple(name for index in range(len(LENGTH)) for each in quantities for name in each.columns[index:][:1])
+def converted(values: Values, quantities: Sequence[Quantity], unit: str, per_pixel: float) -> Values:
+    """The columns in one unit, from the values in pixels. A name that ends in ``_per`` is of an inverse length."""
+    return {
+        f"{each.name}_{unit}": values[f"{each.name}_px"] * per_pixel ** (-1 if each.name.endswith("_per") else 1)
+        for each in quantities
+        if unit in each.units and f"{each.name}_px" in values
+    }

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 
 from monai_vessel.errors import VesselError
 from monai_vessel.imaging.thinning import thin
+
+Indices = NDArray[np.intp]
 
 GAP = 3
 """An end is joined to another piece of skeleton within this many pixels."""
@@ -34,15 +37,11 @@ class Chain:
 class VesselGraph(NamedTuple):
     """A mask's skeleton, as chains of pixels between junctions and ends."""
 
-    mask: NDArray[np.uint8]
-    """The mask, without pinholes and small breaks."""
     points: NDArray[np.complex128]
     """Each skeleton pixel, as x + iy."""
     radii: NDArray[np.float32]
     """Each skeleton pixel's distance from the background."""
     chains: list[Chain]
-    degrees: dict[int, int]
-    """How many chains end at each node."""
 
 
 def _too_complex(what: str, amount: int, limit: int) -> None:
@@ -101,39 +100,37 @@ def _bridges(skeleton: NDArray[np.bool_]) -> NDArray[np.int32]:
     return np.dstack(np.divmod(pairs, skeleton.shape[1])[::-1]).astype(np.int32)
 
 
-def _neighbours(skeleton: NDArray[np.bool_], places: NDArray[np.intp]) -> list[list[int]]:
-    """Each pixel's neighbours. A diagonal one counts only where no two straight steps lead to it."""
+def _steps(skeleton: NDArray[np.bool_], places: Indices) -> tuple[Indices, Indices]:
+    """Each step between neighbouring pixels, and after all those each step back.
+
+    A diagonal one counts only where no two straight steps lead to it.
+    """
     flat, row = skeleton.ravel(), skeleton.shape[1]
     right, left, below = flat[places + 1], flat[places - 1], flat[places + row]
     links = {1: right, row: below}
     links |= {row + 1: flat[places + row + 1] & ~right & ~below, row - 1: flat[places + row - 1] & ~left & ~below}
-    neighbours: list[list[int]] = [[] for _ in places]
-    for step, linked in links.items():
-        others = np.searchsorted(places, places[linked] + step)
-        for a, b in zip(np.flatnonzero(linked).tolist(), others.tolist(), strict=True):
-            neighbours[a].append(b)
-            neighbours[b].append(a)
-    return neighbours
+    here = np.concatenate([np.flatnonzero(linked) for linked in links.values()])
+    there = np.searchsorted(places, np.concatenate([places[linked] + step for step, linked in links.items()]))
+    return np.concatenate([here, there]), np.concatenate([there, here])
 
 
-def _trace(neighbours: list[list[int]]) -> list[Chain]:
-    """Walk from every end and junction to the next, and then around what is left, which is rings."""
-    chains, passed = [], [False] * len(neighbours)
-    nodes = [pixel for pixel, around in enumerate(neighbours) if len(around) != 2]
-    for start in (*nodes, *range(len(neighbours))):
-        if passed[start]:
-            continue
-        passed[start] = True
-        for pixel in neighbours[start]:
-            if passed[pixel]:
-                continue
-            pixels = [start, pixel]
-            while len(around := neighbours[pixel]) == 2 and pixel != start:
-                passed[pixel] = True
-                pixel = around[around[0] == pixels[-2]]
-                pixels.append(pixel)
-            chains.append(Chain(pixels, [start, pixel]))
-    return chains
+def _trace(starts: Indices, stops: Indices, is_node: NDArray[np.bool_]) -> list[Chain]:
+    """Follow all steps to their next node at once, twice as far in each round. A ring gets a node of its own."""
+    steps = np.arange(len(starts))
+    back, is_last = np.roll(steps, len(steps) // 2), is_node[stops]
+    ahead = np.where(is_last, steps, np.bincount(starts, steps, len(is_node)).astype(np.intp)[stops] - back)
+    distance, least = (~is_last).astype(np.intp), starts
+    for _ in range(len(steps).bit_length()):
+        if is_last[ahead].all():
+            break
+        distance, least, ahead = distance + distance[ahead], np.minimum(least, least[ahead]), ahead[ahead]
+    if (in_rings := ~is_last[ahead]).any():
+        return _trace(starts, stops, is_node | (np.bincount(least[in_rings], minlength=len(is_node)) > 0))
+    one_way = np.flatnonzero(ahead < ahead[back])
+    ordered = one_way[np.argsort(ahead[one_way] * len(steps) - distance[one_way])]
+    lasts, pixels = np.flatnonzero(is_last[ordered]), starts[ordered].tolist()
+    bounds = zip(pairwise([0, *(lasts + 1).tolist()]), stops[ordered[lasts]].tolist(), strict=True)
+    return [Chain([*pixels[first:stop], node], [pixels[first], node]) for (first, stop), node in bounds]
 
 
 def _by_node(chains: list[Chain]) -> dict[int, list[Chain]]:
@@ -158,7 +155,7 @@ def _joined(chains: list[Chain]) -> list[Chain]:
     return list(kept)
 
 
-def _pruned(chains: list[Chain], points: list[complex], radii: list[float]) -> list[Chain]:
+def _pruned(chains: list[Chain], points: dict[int, complex], radii: dict[int, float]) -> list[Chain]:
     """Without spurs: dead ends that reach hardly beyond the wall of the vessel that they leave."""
     ending, spurs = _by_node(chains), set()
     for node, meeting in ending.items():
@@ -172,7 +169,7 @@ def _pruned(chains: list[Chain], points: list[complex], radii: list[float]) -> l
     return _joined([chain for chain in chains if chain not in spurs])
 
 
-def _merged(chains: list[Chain], points: list[complex], radii: list[float]) -> list[Chain]:
+def _merged(chains: list[Chain], points: dict[int, complex], radii: dict[int, float]) -> list[Chain]:
     """With one node for junctions that lie within a vessel's width of each other, as thinning splits a crossing."""
     ending, kept = _by_node(chains), []
     leader: dict[int, int] = {}
@@ -206,8 +203,10 @@ def vessel_graph(mask: NDArray[np.bool_]) -> VesselGraph:
     places = np.flatnonzero(skeleton)
     points = places % mask.shape[1] + 1j * (places // mask.shape[1])
     radii = cv2.distanceTransform(solid, cv2.DIST_L2, 5).ravel()[places]
-    geometry = points.tolist(), radii.tolist()
-    neighbours = _neighbours(skeleton, places)
-    _too_complex("segments", sum(len(around) for around in neighbours if len(around) != 2) // 2, MOST_SEGMENTS)
-    chains = _merged(_pruned(_pruned(_trace(neighbours), *geometry), *geometry), *geometry)
-    return VesselGraph(solid, points, radii, chains, {node: len(ends) for node, ends in _by_node(chains).items()})
+    starts, stops = _steps(skeleton, places)
+    is_node = np.bincount(starts, minlength=len(places)) != 2
+    _too_complex("segments", int(np.count_nonzero(is_node[starts])) // 2, MOST_SEGMENTS)
+    chains = _trace(starts, stops, is_node)
+    nodes = list({node for chain in chains for node in chain.nodes})
+    geometry = [dict(zip(nodes, values[nodes].tolist(), strict=True)) for values in (points, radii)]
+    return VesselGraph(points, radii, _merged(_pruned(_pruned(chains, *geometry), *geometry), *geometry))

@@ -1,38 +1,51 @@
 """Say when a photograph is too poor for its measurements to be trusted, or shows no retina."""
 
-from typing import Any
+import math
+from typing import NamedTuple
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
+from monai_vessel.morphometry.columns import Quantity, Values
 
-from monai_vessel.imaging import Frame
-
-_DIAMETER = 512
 _LEAST_DENSITY = 0.008
-SIGNALS = ("brightness", "vessel_contrast", "sharpness")
-FLAGS = {
-    "dark": ("brightness", 0.075),
-    "washed out": ("vessel_contrast", 0.04),
-    "blurred": ("sharpness", 0.34),
-    "few vessels": ("length_fov", 6.5),
-}
-"""Each flag, the column that raises it, and the value below which it does."""
+_LEAST_LENGTH = 6.5  # diameters of the FOV
 
 
-def signals(photograph: NDArray[np.uint8], mask: NDArray[np.bool_], fov: NDArray[np.bool_]) -> dict[str, float]:
-    """Each of ``SIGNALS``, as a fraction. They are of the green channel, at one size for every camera."""
-    frame = Frame.around(fov, _DIAMETER)
-    green, vessels = frame.apply(cv2.extractChannel(photograph, 1)), frame.apply(mask) > 0.5
-    inside = frame.apply(fov) > 0.5
-    background = cv2.medianBlur(green, 21)
-    depth = (background.astype(np.float32) - green) / (background + np.float32(1))
-    fine, coarse = (float(cv2.GaussianBlur(depth, (0, 0), s)[vessels].sum()) for s in (0.5, 2.5))
-    return {
-        "brightness": float(np.median(green[inside])) / 255 if inside.any() else 0.0,
-        "vessel_contrast": float(np.percentile(depth[vessels], 75)) if vessels.any() else 0.0,
-        "sharpness": 1 - coarse / fine if fine > 0 else 0.0,
-    }
+class Flag(NamedTuple):
+    """A fault, and the signal that shows it.
+
+    Args:
+        name: what the table's ``message`` calls it.
+        signal: the column, and how it is measured.
+        limit: the value at which the flag is raised.
+        steepness: how fast ``quality`` falls around the limit. It is negative if high values are the bad ones.
+    """
+
+    name: str
+    signal: Quantity
+    limit: float
+    steepness: float
+
+    def score(self, values: Values) -> float:
+        """From 0 to 1, and a half at the limit."""
+        return float(1 / (1 + (self.limit / max(values[self.signal.name], 1e-6)) ** self.steepness))
+
+
+_HAZE = "washed out by haze"
+FLAGS = [
+    Flag("dark", Quantity("brightness", "the median of the green channel, as a share of white"), 0.075, 4),
+    Flag(_HAZE, Quantity("vessel_contrast", "the strength of the clearest dark lines, in log(green)"), 0.035, 4),
+    Flag("blurred", Quantity("sharpness", "their curvature at a fine scale, over that at twice the scale"), 0.42, 24),
+    Flag("flare", Quantity("flare", "how much bluer the palest parts are than the usual ones: blue / red"), 0.25, -4),
+    Flag("obscured", Quantity("visibility", "how far dark lines outweigh other detail, over 12 x 12 tiles"), 0.27, 4),
+]
+"""What makes ``quality``. None of them depends on a model."""
+SHADOW = Flag(
+    "shadow over the disc", Quantity("disc_light", "the median of green in zone B, over `brightness`"), 0.75, 1
+)
+SIGNALS = tuple(flag.signal.name for flag in (*FLAGS, SHADOW))
+QUANTITIES = [
+    *(flag.signal for flag in (*FLAGS, SHADOW)),
+    Quantity("quality", "from 0 to 1, from the photograph alone. Each of its faults halves it", plot="Quality"),
+]
 
 
 def has_vessels(density: float) -> bool:
@@ -40,8 +53,15 @@ def has_vessels(density: float) -> bool:
     return bool(density >= _LEAST_DENSITY)
 
 
-def verdict(values: dict[str, Any] | None, is_retina: bool = True) -> dict[str, Any]:
-    """A ``status`` and a ``message`` for a segmentation and, if it shows a retina, its values.
+def _faults(values: Values) -> list[str]:
+    faults = [flag.name for flag in (*FLAGS, SHADOW) if flag.score(values) < 0.5]
+    if "blurred" in faults:  # blur lowers the contrast too
+        faults = [fault for fault in faults if fault != _HAZE]
+    return faults
+
+
+def verdict(values: Values | None, is_retina: bool = True) -> Values:
+    """A ``status`` and a ``message`` for a segmentation and, if it shows a retina, its values and its ``quality``.
 
     Args:
         values: its measurements, its signals, and any ``message`` so far. None if it was not measured.
@@ -53,8 +73,12 @@ def verdict(values: dict[str, Any] | None, is_retina: bool = True) -> dict[str, 
         return {"status": "ok", "message": ""}
     if values["density_region"] == "fov" and not has_vessels(values["density"]):
         return {"status": "no retina", "message": "no retina found: there are no vessels to measure"}
-    flags = [flag for flag, (column, least) in FLAGS.items() if values.get(column, least) < least]
-    if values["density_region"] != "fov" or not values.keys() >= set(SIGNALS):
-        flags.append("not checked: run `segment` on its photograph again")
+    if values["density_region"] == "fov" and values.keys() >= set(SIGNALS):
+        flags = _faults(values)
+        values = values | {"quality": round(math.prod(flag.score(values) for flag in FLAGS), 4)}
+    else:
+        flags = ["not checked: run `segment` on its photograph again"]
+    flags += ["few vessels"] * (values["length_fov"] < _LEAST_LENGTH)
+    flags += ["no disc found"] * math.isnan(values.get("disc_diameter_px", 0))
     message = ", ".join(filter(None, [*flags, values.get("message")]))
     return values | {"status": "flagged" if message else "ok", "message": message}

@@ -11,21 +11,18 @@ from urllib.parse import quote
 
 import jinja2
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
-from monai_vessel.formats.files import atomic, write_text
-from monai_vessel.morphometry import anatomy, measures
+from monai_vessel.formats.files import write_text
+from monai_vessel.morphometry import measures, quality
 
 PER_PAGE = 100
 MARK = b'<meta name="generator" content="monai_vessel cohort report">'
 _ORDER = ("failed", "no retina", "flagged", "ok")
 _PLOTTED = {
     f"{each.name}_fov" if "fov" in each.units else each.columns[0]: each.plot
-    for each in (*measures.QUANTITIES, *anatomy.QUANTITIES)
+    for each in (*quality.QUANTITIES, *measures.QUANTITIES)
     if each.plot
 }
-_THUMBNAIL = 400  # px
 
 
 class Entry(NamedTuple):
@@ -34,14 +31,6 @@ class Entry(NamedTuple):
     row: dict[str, Any]
     picture: Path | None = None
     thumbnail: Path | None = None
-
-
-def write_thumbnail(path: Path, picture: Path | NDArray[np.bool_]) -> None:
-    """Save a small JPEG of an overlay's file, or of a mask."""
-    with Image.open(picture) if isinstance(picture, Path) else Image.fromarray(picture).convert("L") as image:
-        image.thumbnail((_THUMBNAIL, _THUMBNAIL), reducing_gap=1.0)
-        with atomic(path) as temporary:
-            image.convert("RGB").save(temporary, "JPEG", quality=70, comment="")
 
 
 def _inlined(thumbnail: Path | None) -> str | None:
@@ -88,6 +77,7 @@ def write_report(path: Path, entries: list[Entry]) -> None:
     shared = {
         "counts": [(status, counts[status]) for status in _ORDER],
         "models": sorted({row["model"] for row in rows if row.get("model")}),
+        "has_calibre": any("avr" in row for row in rows),
         "plots": [plot for column in _PLOTTED if (plot := _distribution(rows, column))],
     }
     template, firsts = environment.get_template("cohort.html"), [chunk[0].row if chunk else {} for chunk in chunks]
@@ -99,5 +89,6 @@ def write_report(path: Path, entries: list[Entry]) -> None:
             for row, picture, thumbnail in chunk
         ]
         links = [(up + addresses[other], other == page, first) for other, first in zip(pages, firsts, strict=True)]
-        write_text(page, template.render(cards=cards, pages=links, table=f"{up}measurements.csv", **shared))
+        tables = {"table": f"{up}measurements.csv", "dictionary": f"{up}measurements_dictionary.csv"}
+        write_text(page, template.render(cards=cards, pages=links, **tables, **shared))
     remove_pages(path, but=pages)

@@ -33,12 +33,14 @@ class Output:
         command: the command that writes it.
         marks: bytes that all occur near the start of every such file, even after a spreadsheet has saved it.
         is_table: whether people type into it. A hidden file beside a table holds its hash, which shows if they have.
+        version: the format that a table's last column states. One of another format is set aside, not replaced.
     """
 
     path: Path
     command: str
     marks: tuple[bytes, ...]
     is_table: bool = False
+    version: int | None = None
 
     @property
     def _hashes(self) -> Path:
@@ -49,12 +51,19 @@ class Output:
         words = self._hashes.read_text("ascii").split() if self._hashes.exists() else []
         return words[0] if words and content_hash(self.path) in words else None
 
+    def _start(self) -> bytes:
+        with self.path.open("rb") as file:
+            return file.read(1 << 20 if self.is_table else 4096)
+
+    def _is_outdated(self) -> bool:
+        rows = self._start().split(b"\r\n")[1:-1]
+        return bool(self.version and rows) and not any(row.endswith(b",%d" % (self.version or 0)) for row in rows)
+
     def is_ours(self) -> bool:
         """Whether the file exists, and this command wrote it. It may have been edited since."""
         if not self.path.is_file():
             return False
-        with self.path.open("rb") as file:
-            start = file.read(4096)
+        start = self._start()
         return all(mark in start for mark in self.marks) and self._writer() in (None, self.command)
 
     def check(self, overwrite: bool) -> None:
@@ -63,10 +72,11 @@ class Output:
             raise VesselError(f"{self.path} exists, and `{self.command}` did not write it. --overwrite replaces it.")
 
     def keep_edits(self, tell: Callable[[str], Any]) -> None:
-        """Set the file aside if it is a table of this command's that someone may have changed."""
-        if self.is_table and self.is_ours() and self._writer() is None:
+        """Set the file aside if it is a table of this command's that someone may have changed, or of an old format."""
+        if self.is_table and self.is_ours() and ((is_edited := self._writer() is None) or self._is_outdated()):
+            cause = "may hold edits" if is_edited else "was measured in an earlier way"
             kept = set_aside(self.path, self.path.parent)
-            tell(f"{self.path} may hold edits, and is written anew. The old one is kept as {kept}")
+            tell(f"{self.path} {cause}, and is written anew. The old one is kept as {kept}")
 
     @contextmanager
     def replacing(self, tell: Callable[[str], Any]) -> Iterator[Path]:

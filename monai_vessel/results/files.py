@@ -1,6 +1,6 @@
 """One photograph's result files: notice what people have done to them, and write and remove them without loss."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -51,11 +51,6 @@ class Files:
             sizes = ["{1} x {0}".format(*each) for each in (shape, self.record.shape)]
             raise VesselError(f"{self.path(kind).name} is {sizes[0]} pixels, but the photograph is {sizes[1]}")
         return self._masks[kind]
-
-    def forget(self, kinds: Iterable[str]) -> None:
-        """Free the memory of these masks. They are read again if they are needed."""
-        for kind in kinds:
-            self._masks.pop(kind, None)
 
     def structures(self) -> Masks:
         """The mask of each structure that is on disk."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -37,17 +37,17 @@ class Inputs:
     """How many files are no pictures."""
 
 
-def _absolute(name: StrPath) -> Path:
+def absolute(name: StrPath) -> Path:
     """Without links to folders, so that a file has one path. A link to a file keeps its own name."""
     path = Path(os.path.abspath(Path(str(name)).expanduser()))
     return path.resolve() if os.path.isdir(path) else path.parent.resolve() / path.name
 
 
-def list_inputs(names: Iterable[StrPath]) -> Inputs:
-    """Each file that is named, and each picture below each folder, once."""
+def list_inputs(names: Iterable[StrPath], listed: Iterable[Source] = ()) -> Inputs:
+    """Each file that is listed or named, and each picture below each folder, once."""
     found = Inputs()
-    sources: dict[Path, Source] = {}
-    for given in map(_absolute, names):
+    sources = {source.path: source for source in listed}
+    for given in map(absolute, names):
         if not os.path.isdir(given):
             sources[given] = sources.get(given) or Source(given.parent, Path(given.name))
             continue
@@ -69,14 +69,14 @@ def with_distinct_places(sources: list[Source]) -> list[Source]:
     return [Source(root, s.path.relative_to(root)) if (root := roots.get(s.place)) else s for s in sources]
 
 
-def find_photographs(names: Iterable[StrPath], folder: ResultsFolder) -> Inputs:
+def find_photographs(names: Iterable[StrPath], folder: ResultsFolder, listed: Collection[Source] = ()) -> Inputs:
     """The inputs, without results, masks of other inputs, and DICOM that is no fundus photograph.
 
     Raises:
         VesselError: if that leaves nothing.
     """
     names = list(names)
-    found, results = list_inputs(names), folder.path.resolve()
+    found, results = list_inputs(names, listed), folder.path.resolve()
     stems = {source.path.with_name(stem_of(source.path)) for source in found.sources}
 
     def is_derived(path: Path) -> bool:
@@ -91,7 +91,8 @@ def find_photographs(names: Iterable[StrPath], folder: ResultsFolder) -> Inputs:
         return kind in MASK_KINDS and bool(record or base in stems) and is_painted(path)
 
     pictures = [s for s in found.sources if not is_derived(s.path) and not os.path.exists(s.root / SET_ASIDE_MARK)]
-    named, photographs = set(map(_absolute, names)), []
+    named, photographs = {*map(absolute, names), *(source.path for source in listed)}, []
+    found.unreadable |= {source.path: "it is a result, and no photograph" for source in {*listed} - {*pictures}}
     objections: Counter[str] = Counter()
     for source in pictures:
         if not (objection := objection_to_file(source.path)):

@@ -11,7 +11,7 @@ import numpy as np
 from monai_vessel.formats.stamps import ANATOMY_KINDS, MASK_KINDS, digest_of
 from monai_vessel.imaging import Frame
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def hash_of_path(path: Path | str) -> str:
@@ -82,6 +82,8 @@ class Record:
     """As the file states it, or why that cannot be used."""
     stated_eye: str | None = None
     """As a DICOM file states it."""
+    listed: dict[str, str] = field(default_factory=dict)
+    """Its cells in the last list that named it."""
     signals: dict[str, float] = field(default_factory=dict)
     values: dict[str, Any] = field(default_factory=dict)
     made_from: dict[str, str] = field(default_factory=dict)
@@ -128,6 +130,15 @@ class Record:
         outline = np.array(self.outline.split(), np.float64).reshape(-1, 2)
         return Frame.of_outline(outline, (self.shape[0], self.shape[1]), 64)
 
+    def keep_fov_size(self, values: dict[str, Any], checksum: object) -> None:
+        """Keep, of an earlier format's values for the mask with this checksum, the two that tell the FOV's size.
+
+        Version 0.2.0 stored nothing else of the FOV, so they stand in for it until the photograph is seen.
+        """
+        is_needed = not self.shape and values.get("density_region") == "fov" and values["density"] > 0
+        self.values = {name: values[name] for name in ("density", "fov_diameter_px") if is_needed}
+        self.made_from |= {"fov size": str(checksum)} if is_needed else {}
+
     def as_json(self) -> dict[str, Any]:
         files = {kind: vars(file) for kind, file in self.files.items()}
         return {"format_version": FORMAT_VERSION, **vars(self), "files": files}
@@ -136,4 +147,9 @@ class Record:
     def from_json(cls, fields: dict[str, Any]) -> "Record":
         record = cls(**{name: value for name, value in fields.items() if name != "format_version"})
         record.files = {kind: File(**file) for kind, file in fields["files"].items()}
+        if fields["format_version"] == 1:  # it was measured in another way, so its masks are measured again
+            record.signals = {}
+            record.keep_fov_size(record.values, record.made_from.get("values", "").partition(" ")[0])
+            for name in ("signals", "values", "thumbnail"):
+                record.made_from.pop(name, None)
         return record

@@ -1,23 +1,41 @@
 """The table of measurements: its columns, and a row for a mask, a segmentation or a failure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from monai_vessel.errors import VesselError
 from monai_vessel.formats.dicom import dicom_spacing
-from monai_vessel.morphometry import COLUMNS, Measurements, anatomy, measure
-from monai_vessel.morphometry.columns import columns_of
-from monai_vessel.morphometry.measures import SEGMENT_COLUMNS, with_millimetres
-from monai_vessel.morphometry.quality import SIGNALS
+from monai_vessel.morphometry import measures, quality
+from monai_vessel.morphometry.columns import Quantity
+from monai_vessel.morphometry.fundus import Fundus
+from monai_vessel.morphometry.measures import COLUMNS, FURTHER_COLUMNS
+from monai_vessel.morphometry.vessels import SEGMENT_COLUMNS
 from monai_vessel.reports.replacing import Output
 from monai_vessel.reports.table import write_table
-from monai_vessel.structures import VESSEL, Mask, Masks
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Row = dict[str, Any]
-_OF_RESULTS = (*SIGNALS, "model", "mask", "corrected", "twin")
-_COLUMNS = ("file", *COLUMNS[:7], "status", "message", *COLUMNS[7:], *_OF_RESULTS)
+OF_ROWS = [
+    Quantity("file", "the photograph's name or, from `measure`, the mask's"),
+    Quantity("status", "`ok`, `flagged`, `no retina` or `failed`. A flagged row keeps its values"),
+    Quantity("message", "the cause of that status"),
+    Quantity("model", "what made the mask of the vessels"),
+    Quantity("anatomy_model", "what made the other masks"),
+    Quantity("mask", "the name of the mask of the vessels"),
+    Quantity("corrected", "1 if a person has changed a mask or the field of view"),
+    Quantity("twin", "another photograph with the very same bytes"),
+    Quantity("id", "as the list gives it"),
+    Quantity("person", "as the list gives it"),
+    Quantity("format_version", "of this table. Do not pool rows of different versions"),
+]
+QUANTITIES = [*OF_ROWS, *measures.QUANTITIES, *quality.QUANTITIES]
+_ALWAYS = (
+    *("file", *COLUMNS[:7], "status", "message", *COLUMNS[7:], *quality.SIGNALS[:3], "model", "mask", "corrected"),
+    *("twin", "quality", *quality.SIGNALS[3:], "id"),
+)
+_OPTIONAL = ("person", "anatomy_model", *FURTHER_COLUMNS)
+_OURS = frozenset((*_ALWAYS, *_OPTIONAL, "format_version", "photographs", "usable"))
 
 
 def rounded(values: dict[str, Any]) -> Row:
@@ -25,9 +43,19 @@ def rounded(values: dict[str, Any]) -> Row:
     return {name: float(f"{value:.6g}") if isinstance(value, float) else value for name, value in values.items()}
 
 
-def segment_rows(measurements: Measurements) -> list[Row]:
+def listed_columns(cells: Mapping[str, str]) -> Row:
+    """A photograph's cells of a study's list. One whose name is a column of ours gets ``list_`` before it."""
+    row = {}
+    for name, text in cells.items():
+        while name not in ("id", "person") and (name in _OURS or name in row):
+            name = f"list_{name}"
+        row[name] = text
+    return row
+
+
+def segment_rows(fundus: Fundus, mm_per_px: float) -> list[Row]:
     """A row for each stretch of vessel."""
-    columns = measurements.segments
+    columns = measures.segments_of(fundus, mm_per_px)
     lists = (column.tolist() for column in columns.values())
     return [rounded(dict(zip(columns, values, strict=True))) for values in zip(*lists, strict=True)]
 
@@ -40,34 +68,46 @@ def stated_spacing(path: Path) -> float | str | None:
         return str(error)
 
 
-def measured(masks: Masks, fov: Mask | None, spacing: float | str | None) -> tuple[Row, Measurements]:
-    """A photograph's columns of the table, and all the measurements of its vessels.
+def with_message(row: Row, *messages: str) -> Row:
+    """A row with more in its ``message``."""
+    return row | {"message": ", ".join(filter(None, [row.get("message"), *messages]))}
+
+
+def measured(fundus: Fundus, spacing: float | str | None) -> Row:
+    """A photograph's measurements.
 
     Args:
-        masks: the vessels, and any other structures.
-        fov: the field of view, if it is known.
+        fundus: its masks.
         spacing: millimetres a pixel, or why there are none. If they cannot be used, ``message`` says why.
     """
-    found, objection = measure(masks[VESSEL], fov), spacing if isinstance(spacing, str) else ""
+    values, objection = measures.summary_of(fundus), spacing if isinstance(spacing, str) else ""
     if spacing and not isinstance(spacing, str):
         try:
-            found = with_millimetres(found, spacing)
+            values = measures.with_millimetres(values, spacing)
         except VesselError as error:
             objection = str(error)
-    values = rounded(found.summary | anatomy.measure_anatomy(masks, fov))
-    return values | {"message": objection and f"no millimetres: {objection}"}, found
+    return with_message(rounded(values), objection and f"no millimetres: {objection}")
 
 
 def table_output(path: Path, command: str) -> Output:
     """A table of measurements or of segments, as a file that ``command`` may replace."""
-    return Output(path, command, (b"mean_width_px", b"format_version"), is_table=True)
+    return Output(path, command, (b"mean_width_px", b"format_version"), is_table=True, version=FORMAT_VERSION)
+
+
+def users_columns(rows: Iterable[Row]) -> list[str]:
+    """The columns that came from a study's list, but for ``id`` and ``person``."""
+    return [name for name in dict.fromkeys(name for row in rows for name in row) if name not in _OURS]
+
+
+def columns_for(rows: list[Row]) -> list[str]:
+    """The table's columns. Those of other structures, and of a list, are there if any row has them."""
+    present = set().union(*rows)
+    return [*_ALWAYS, *(name for name in _OPTIONAL if name in present), *users_columns(rows), "format_version"]
 
 
 def write_measurements(path: Path, rows: list[Row]) -> None:
-    """Write the table. It has the columns of a further structure if any row has them."""
-    further = [name for name in columns_of(anatomy.QUANTITIES) if any(name in row for row in rows)]
-    stamped = (row | {"format_version": FORMAT_VERSION} for row in rows)
-    write_table(path, [*_COLUMNS, *further, "format_version"], stamped)
+    """Write the table."""
+    write_table(path, columns_for(rows), (row | {"format_version": FORMAT_VERSION} for row in rows))
 
 
 def write_segments(path: Path, by_file: Iterable[tuple[str, list[Row]]]) -> None:

@@ -9,23 +9,31 @@ from monai_vessel.formats.stamps import ENDINGS
 from monai_vessel.morphometry.quality import verdict
 from monai_vessel.reports import cohort
 from monai_vessel.reports.replacing import Output
+from monai_vessel.results.companions import Companions
 from monai_vessel.results.folder import ResultsFolder
 from monai_vessel.results.record import Record
-from monai_vessel.results.rows import Row, rounded, table_output, write_measurements
+from monai_vessel.results.rows import Row, listed_columns, rounded, table_output, with_message, write_measurements
+from monai_vessel.results.study_list import Listed, listed_eye
 
 
 def _with_stated_eye(record: Record) -> Row:
-    """The measurements, in which the eye that the file states wins over the one that the photograph shows."""
-    values, stated = record.values, record.stated_eye
-    if not stated or values.get("eye") == stated:
+    """The measurements, in which the eye that the list or else the file states wins over the one that they show."""
+    values, listed = record.values, listed_eye(record.listed)
+    if not (stated := listed or record.stated_eye):
         return values
-    doubt = values.get("eye") and f"the file states a {stated} eye, but the photograph shows a {values['eye']} one"
-    return values | {"eye": stated, "message": ", ".join(filter(None, [values.get("message"), doubt]))}
+    others = {"the photograph shows": values.get("eye"), "the file states": record.stated_eye}
+    first = f"the {'list' if listed else 'file'} states a {stated} eye"
+    doubts = (f"{first}, but {source} a {eye} one" for source, eye in others.items() if eye and eye != stated)
+    return with_message(values | {"eye": stated}, next(doubts, ""))
+
+
+def _of_list(cells: dict[str, str]) -> Row:
+    return listed_columns(cells) | ({"eye": eye} if (eye := listed_eye(cells)) else {})
 
 
 def row_of(record: Record, is_measured: bool = True) -> Row:
     """A photograph's row of the table, or just its name, status and message."""
-    row: Row = {"file": record.name}
+    row: Row = {"file": record.name} | _of_list(record.listed)
     if "mask" in record.files:
         row |= {
             "mask": record.base + ENDINGS["mask"],
@@ -38,6 +46,15 @@ def row_of(record: Record, is_measured: bool = True) -> Row:
     return row | verdict(_with_stated_eye(record) | rounded(record.signals) if is_measured else None, is_retina)
 
 
+def failed_row(path: Path, cause: str, listed: Listed | None = None) -> Row | None:
+    """The row of an input that could not be opened. A missing path that may be a mistyped folder has none."""
+    failure = {"status": "failed", "message": cause}
+    if listed:
+        return {"file": listed.source.place.as_posix()} | _of_list(listed.cells) | failure
+    is_there = os.path.lexists(path) or SUFFIX.search(path.name)
+    return {"file": path.name + "/" * os.path.isdir(path)} | failure if is_there else None
+
+
 def _name_twins(records: list[Record], rows: list[Row]) -> None:
     """Rows of byte-identical photographs name each other, and all but the first are flagged."""
     by_content: dict[str, list[Row]] = {}
@@ -47,8 +64,7 @@ def _name_twins(records: list[Record], rows: list[Row]) -> None:
     for first, *others in by_content.values():
         for row in others:
             first.setdefault("twin", row["file"])
-            message = ", ".join(filter(None, [row["message"], f"the same file as {first['file']}"]))
-            row |= {"twin": first["file"], "status": "flagged", "message": message}
+            row |= with_message(row, f"the same file as {first['file']}") | {"twin": first["file"], "status": "flagged"}
 
 
 class Summary:
@@ -70,6 +86,7 @@ class Summary:
         self.folder = folder
         self.table = table_output(folder.path / "measurements.csv", "segment")
         self.report = Output(folder.path / "report.html", "segment", (cohort.MARK,))
+        self.companions = Companions(self.table, folder.tell)
         self._asked = [self.table] * (table or report) + [self.report] * report
         for output in self._asked:
             output.check(overwrite)
@@ -97,10 +114,11 @@ class Summary:
                 self._withdrawn(output).touch()
                 output.keep_edits(self.folder.tell)
                 output.path.unlink(missing_ok=True)
+            self.companions.withdraw()
             cohort.remove_pages(self.report.path)
 
-    def write(self, unreadable: Iterable[tuple[Path, str]] = ()) -> None:
-        """Write what the folder has, with a row for each record, and for each picture that could not be opened."""
+    def write(self, unopened: Iterable[Row | None] = ()) -> None:
+        """Write what the folder has, with a row for each record, and those of the inputs that could not be opened."""
         with self.folder.lock("summary"):
             if not self.has_table:
                 return
@@ -108,15 +126,11 @@ class Summary:
             rows = [row_of(record) for record in records]
             _name_twins(records, rows)
             names = {row["file"] for row in rows}
-            # A missing path without a picture's ending is probably a mistyped folder, and gets no row.
-            there = ((path, cause) for path, cause in unreadable if os.path.lexists(path) or SUFFIX.search(path.name))
-            missing = ((path.name + "/" * os.path.isdir(path), cause) for path, cause in there)
-            failed = [
-                {"file": name, "status": "failed", "message": cause} for name, cause in missing if name not in names
-            ]
+            failed = [row for row in unopened if row and row["file"] not in names]
             if self._has(self.table) or not self.table.path.exists():
                 with self.table.replacing(self.folder.tell) as temporary:
                     write_measurements(temporary, rows + failed)
+                self.companions.write(rows + failed)
             if self.has_report:
                 entries = [self._entry(record, row) for record, row in zip(records, rows, strict=True)]
                 cohort.write_report(self.report.path, entries + [cohort.Entry(row) for row in failed])

@@ -11,7 +11,6 @@ from monai_vessel.formats import read_mask, read_photograph
 from monai_vessel.formats.files import SET_ASIDE_MARK, content_hash, stem_of
 from monai_vessel.formats.stamps import ENDINGS, Stamp, checksum_of, digest_of, kind_of, stamp_of
 from monai_vessel.imaging.retina import lies_on_vessels
-from monai_vessel.morphometry.quality import SIGNALS
 from monai_vessel.results.folder import STATE, ResultsFolder, folded
 from monai_vessel.results.inputs import Source
 from monai_vessel.results.record import File, Record
@@ -56,11 +55,10 @@ def record_of_mask(folder: ResultsFolder, base: str) -> Record:
             record.files["fov"].written = checksum_of(read_mask(folder.file(base, "fov")))
     with suppress(OSError, ValueError, KeyError):
         kept = json.loads(_kept_row(mask).read_bytes())
-        (record.files["mask"].digest, mask_hash, record.mm_per_px), row = kept["key"], kept["row"]
-        record.model, record.signals = row["model"], {name: row[name] for name in SIGNALS}
+        record.files["mask"].digest, mask_hash, record.mm_per_px = kept["key"]
+        record.model = kept["row"]["model"]
         if mask_hash == content_hash(mask):
-            record.values = {name: value for name, value in row.items() if name not in ("status", "message", "model")}
-            record.made_from["values"] = f"{checksum_of(read_mask(mask))} None {record.mm_per_px}"
+            record.keep_fov_size(kept["row"], checksum_of(read_mask(mask)))
     return record
 
 

@@ -18,18 +18,20 @@ from monai_vessel.formats.dicom_kinds import laterality
 from monai_vessel.formats.stamps import ANATOMY_KINDS, KINDS, MASK_KINDS, Stamp, digest_of, stamp_of
 from monai_vessel.formats.write import write_picture
 from monai_vessel.imaging import Frame, find_fov
+from monai_vessel.imaging.landmarks import disc_of
 from monai_vessel.imaging.overlay import draw_on
 from monai_vessel.imaging.retina import can_be_retina
-from monai_vessel.morphometry.anatomy import measure_anatomy
-from monai_vessel.morphometry.quality import signals
-from monai_vessel.reports.cohort import write_thumbnail
+from monai_vessel.morphometry.fundus import Fundus
+from monai_vessel.morphometry.signals import signals
+from monai_vessel.reports.thumbnails import write_thumbnail
 from monai_vessel.results import classes
 from monai_vessel.results.files import Files
 from monai_vessel.results.folder import ResultsFolder
 from monai_vessel.results.locating import Surroundings
 from monai_vessel.results.record import Record
-from monai_vessel.results.rows import measured, rounded, stated_spacing
-from monai_vessel.results.summary import Summary
+from monai_vessel.results.rows import measured, stated_spacing, with_message
+from monai_vessel.results.study_list import Listed
+from monai_vessel.results.summary import Summary, failed_row
 from monai_vessel.structures import VESSEL, Mask, Masks
 from monai_vessel.threads import in_threads
 
@@ -70,6 +72,7 @@ class Request:
         mm_per_px: replaces any spacing in the files, now and in later runs.
         redo: whether to run the model even where its masks are current.
         overwrite: whether to replace corrected masks and files in the way. They are set aside.
+        listed: the photograph's row of a study's list. Its scale wins over ``mm_per_px``.
     """
 
     model: Model | None = None
@@ -79,6 +82,7 @@ class Request:
     mm_per_px: float | None = None
     redo: bool = False
     overwrite: bool = False
+    listed: Listed | None = None
 
 
 class _Update:
@@ -206,7 +210,8 @@ class _Update:
         if record.is_retina is None and (is_in_memory or self.request.table) and (frame := record.frame):
             record.is_retina = can_be_retina(self.photograph, self.files.mask("mask"), frame)
         if self.request.table and record.made_from.get("signals") != record.masks_state:
-            record.signals = signals(self.photograph, self.files.mask("mask"), self.fov)  # type: ignore[arg-type]
+            disc = disc_of(self.files.mask("disc"), self.fov) if "disc" in record.files else None
+            record.signals = signals(self.photograph, np.asarray(self.fov), disc)
             record.made_from["signals"] = record.masks_state
 
     def _segment_of(self, structure: str, mask: Mask) -> "Segment":
@@ -235,25 +240,40 @@ class _Update:
 
             self._write("seg", self._stamp("seg", record.masks_digest), write)
 
+    @cached_property
+    def fundus(self) -> Fundus:
+        record, fundus = self.record, Fundus(self.files.structures(), self.fov)
+        if self.fov is None and record.made_from.get("fov size") == str(record.files["mask"].found):
+            fundus.fov_area = np.count_nonzero(fundus.masks[VESSEL]) / record.values["density"]
+            fundus.fov_diameter = record.values["fov_diameter_px"]
+        return fundus
+
     def summarise(self) -> None:
         record, request = self.record, self.request
         if request.table and record.made_from.get("values") != record.values_state:
-            further = rounded(measure_anatomy(self.files.structures(), self.fov))
-            objection = classes.objection(record, self.files.structures())
-            self.files.forget(ANATOMY_KINDS)  # measuring the vessels of a large photograph needs their memory
-            values = measured({VESSEL: self.files.mask("mask")}, self.fov, record.mm_per_px or record.spacing)[0]
-            record.values = values | further | {"message": ", ".join(filter(None, [values["message"], objection]))}
+            values = measured(self.fundus, record.mm_per_px or record.spacing)
+            record.values = with_message(values, classes.objection(record, self.fundus.masks))
+            if stamps := [stamp for kind in ANATOMY_KINDS if (stamp := stamp_of(self.files.path(kind)))]:
+                names = dict.fromkeys(name for stamp in stamps for name in stamp.model.split("+"))
+                record.values["anatomy_model"] = "+".join(names)
             record.made_from["values"] = record.values_state
         if request.report and not (record.made_from.get("thumbnail") and self.folder.thumbnail(record.base).exists()):
-            picture = self.files.path("overlay") if "overlay" in record.files else self.files.mask("mask")
-            write_thumbnail(self.folder.thumbnail(record.base), picture)
+            overlay = self.files.path("overlay") if "overlay" in record.files else None
+            write_thumbnail(self.folder.thumbnail(record.base), overlay, self.fundus)
             record.made_from["thumbnail"] = record.masks_state
+
+    def take_request(self) -> None:
+        record, request, listed = self.record, self.request, self.request.listed
+        scale = listed.mm_per_px if listed else None
+        remembered = None if request.overwrite or scale is not None else record.mm_per_px
+        record.mm_per_px = scale or request.mm_per_px or remembered
+        record.listed = listed.cells if listed else record.listed
 
     def run(self) -> None:
         record, request = self.record, self.request
         self.drop_stale()
         if request.model:
-            record.mm_per_px = request.mm_per_px or (None if request.overwrite else record.mm_per_px)
+            self.take_request()
             self.segment(request.model)
             record.failure = {}
         if "mask" not in record.files:
@@ -307,13 +327,19 @@ def failure(error: Exception, source: Path | None) -> dict[str, str]:
     return {"status": "no retina" if is_no_retina else "failed", "message": message}
 
 
-def finish(summary: Summary, surroundings: Surroundings, unreadable: Iterable[tuple[Path, str]] = ()) -> None:
+def finish(
+    summary: Summary,
+    surroundings: Surroundings,
+    unreadable: Iterable[tuple[Path, str]] = (),
+    listed: Mapping[Path, Listed] | None = None,
+) -> None:
     """End a run: catch up with the corrections of all other photographs, and rewrite the table and the report.
 
     Args:
         summary: the folder's table and report.
         surroundings: where the run may find photographs that it was not given.
         unreadable: the inputs that could not be opened, each with the cause.
+        listed: the rows of the run's list, by photograph.
     """
     folder, request = summary.folder, Request(table=summary.has_table, report=summary.has_report)
 
@@ -336,4 +362,4 @@ def finish(summary: Summary, surroundings: Surroundings, unreadable: Iterable[tu
         folder.tell(
             f"Removed the outdated overlay or SEG of {waiting} photographs. Run `segment` on those to redraw them."
         )
-    summary.write(unreadable)
+    summary.write(failed_row(path, cause, (listed or {}).get(path)) for path, cause in unreadable)

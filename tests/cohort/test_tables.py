@@ -167,14 +167,14 @@ def test_micrometres_or_metres_give_no_millimetres(mm_per_px, desk):
 
 @pytest.mark.parametrize("fault", [ZeroDivisionError("a fault of ours"), MemoryError()])
 def test_whatever_one_file_raises_the_rest_are_done(fault, cohort, monkeypatch):
-    from monai_vessel.morphometry import measure
+    from monai_vessel.morphometry.measures import summary_of
 
-    def failing(mask, *arguments):
-        if mask[:, :350].sum() < mask[:, 350:].sum():  # the mirrored photograph
+    def failing(fundus):
+        if (mask := fundus.masks["vessel"])[:, :350].sum() < mask[:, 350:].sum():  # the mirrored photograph
             raise fault
-        return measure(mask, *arguments)
+        return summary_of(fundus)
 
-    monkeypatch.setattr("monai_vessel.results.rows.measure", failing)
+    monkeypatch.setattr("monai_vessel.morphometry.measures.summary_of", failing)
     assert command("segment", "in", "-o", "out", "--report").exit_code == 1
     assert command("measure", "out", "-o", "a.csv").exit_code == 1
     for name, (good, bad) in {

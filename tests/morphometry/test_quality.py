@@ -4,12 +4,15 @@ import pytest
 import skimage.data
 
 from monai_vessel import Segmenter
+from monai_vessel.data import sample_photograph
 from monai_vessel.formats import read_photograph
 from monai_vessel.formats.read import as_photograph
 from monai_vessel.imaging import find_fov
+from monai_vessel.imaging.frame import resize
+from monai_vessel.morphometry.quality import FLAGS
 from tests import helpers
 from tests.benchmarks.agreement import iccs
-from tests.degradations import blurred, darkened, washed_out
+from tests.degradations import blurred, darkened, flared, washed_out
 
 
 def assessed(pixels):
@@ -21,12 +24,41 @@ def test_a_good_photograph_passes_with_or_without_its_border(photograph):
 
 
 @pytest.mark.parametrize(
-    ("degrade", "flag"), [(blurred(0.005), "blurred"), (darkened(0.12), "dark"), (washed_out(0.25), "washed out")]
+    ("degrade", "flag"),
+    [
+        (blurred(0.005), "blurred"),
+        (darkened(0.12), "dark"),
+        (washed_out(0.25), "washed out by haze"),
+        (flared, "flare"),
+    ],
 )
 def test_each_fault_raises_its_own_flag(photograph, degrade, flag):
     row = assessed(degrade(photograph, find_fov(photograph)))
     assert row["status"] == "flagged"
-    assert {"blurred", "dark", "washed out"} & set(row["message"].split(", ")) == {flag}
+    assert {each.name for each in FLAGS} & set(row["message"].split(", ")) == {flag}
+    assert row["quality"] < 0.5 < assessed(photograph)["quality"]
+
+
+def test_a_disc_in_shadow_or_out_of_the_picture_is_named(photograph):
+    segmenter = Segmenter(anatomy=True)
+    y, x = np.nonzero(segmenter(photograph).masks["disc"])
+    distance = np.hypot(*np.ogrid[-y.mean() : 640 - y.mean(), -x.mean() : 700 - x.mean()])[:640, :700, None]
+    shaded = (photograph * (1 - 0.65 * np.exp(-((distance / 170) ** 4)))).astype(np.uint8)
+    assert "shadow over the disc" in helpers.assessed(segmenter(shaded))["message"]
+    row = helpers.assessed(segmenter(photograph[60:560, 250:620]))
+    assert (row["message"], row["why_empty"]) == ("no disc found", "no disc")
+
+
+def test_quality_is_the_same_with_any_model(photograph, quick_bundle):
+    segmenters = (Segmenter(), Segmenter(quick_bundle), Segmenter(anatomy=True))
+    assert len({helpers.assessed(segmenter(photograph))["quality"] for segmenter in segmenters}) == 1
+
+
+def test_measures_do_not_follow_the_cameras_pixels():
+    whole, segmenter = read_photograph(sample_photograph()), Segmenter(anatomy=True)
+    small, large = (helpers.assessed(segmenter(resize(whole, (side, side)))) for side in (1000, 3000))
+    names = "density length_fov mean_width_dd tortuosity curvature_rad_per_fov fractal_dimension crae_dd crve_dd avr"
+    assert [small[name] for name in names.split()] == pytest.approx([large[name] for name in names.split()], 0.05)
 
 
 OTHER_PICTURES = "astronaut camera coffee brick moon text immunohistochemistry chelsea rocket coins page gravel"

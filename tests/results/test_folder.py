@@ -14,7 +14,7 @@ from PIL import Image
 from monai_vessel.data import synthetic_fundus
 from monai_vessel.formats import read_mask
 from tests.dicom import mask_in_seg, photograph_file
-from tests.helpers import command, files, save, table
+from tests.helpers import TABLES, command, files, save, table
 from tests.results.painting import EDITORS, correct, eye
 
 TABLE = "out/measurements.csv"
@@ -115,7 +115,7 @@ def test_nothing_stale_looks_current(segment, visits):
     before = table(TABLE)["OS.jpg"]["density"]
     (visits / "visit1" / "OD.jpg").write_bytes(b"broken")
     assert segment(visits / "visit1", "--threshold", 0.9).exit_code == 1
-    assert set(files(Path("out"))) == {"OS_mask.png", "OS_overlay.jpg", "measurements.csv", "report.html"}
+    assert set(files(Path("out"))) == {"OS_mask.png", "OS_overlay.jpg", "report.html", *TABLES}
     assert (table(TABLE)["OD.jpg"]["status"], table(TABLE)["OD.jpg"]["density"]) == ("failed", "")
     assert float(table(TABLE)["OS.jpg"]["density"]) < float(before)
     (visits / "visit1" / "OD.jpg").unlink()

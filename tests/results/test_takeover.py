@@ -7,10 +7,18 @@ import numpy as np
 import pytest
 
 from monai_vessel.formats import read_mask
-from tests.helpers import ROOT, files, save, table
+from tests.helpers import ROOT, TABLES, files, save, table
 from tests.results.painting import EDITORS, correct, eye
 
 MASKS = {"a.jpg": "a_mask.png", "b.jpg": "b_mask.png", "sub/c.jpg": "sub/c_mask.png"}
+
+
+def assert_measured_again(row, old):
+    """A row of table format 1 keeps what has not changed its definition."""
+    same = {"file", "density", "fractal_dimension", "fov_diameter_px", "model", "mask", "corrected"} & old.keys()
+    assert {name: row[name] for name in same} == {name: old[name] for name in same}
+    assert float(row["length_px"]) == pytest.approx(float(old["length_px"]), 0.05)
+    assert (row["format_version"], row["sharpness"], "not checked" in row["message"]) == ("2", "", True)
 
 
 @pytest.fixture(params=["0.1.0", "0.2.0"])
@@ -29,7 +37,7 @@ def test_results_and_corrections_are_taken_over(editor, version, segment):
     assert {name: row["mask"] for name, row in rows.items()} == MASKS
     assert [row["corrected"] for row in rows.values()] == ["0", "0", "1"]
     np.testing.assert_array_equal(read_mask("out/sub/c_mask.png"), mask)
-    assert {name for name in files(Path("out")) if "set_aside" not in name} == before | {"measurements.csv"}
+    assert {name for name in files(Path("out")) if "set_aside" not in name} == before | TABLES
 
 
 def test_a_namesake_of_another_eye_leaves_the_old_results_and_their_rows(version, segment):
@@ -42,7 +50,8 @@ def test_a_namesake_of_another_eye_leaves_the_old_results_and_their_rows(version
     assert (rows["b.jpg"]["corrected"], "not checked" in rows["b.jpg"]["message"]) == ("1", True)
     if version == "0.2.0":
         old = table(ROOT / "tests/stored/folders/results_0.2.0/measurements.csv")
-        assert rows["a.jpg"].items() > old["a.jpg"].items()
+        assert_measured_again(rows["a.jpg"], old["a.jpg"])
+        assert table(*Path("out").glob("set_aside/*/measurements.csv")) == old
         assert (Path("out/a_overlay.jpg").exists(), Path("out/b_overlay.jpg").exists()) == (True, False)
     segment("photographs")
     assert table("out/measurements.csv").keys() == rows.keys()
@@ -64,5 +73,17 @@ def test_records_of_format_1_open_whole(segment):
     segment(save(Path("new.png"), eye(0)))
     rows, then = table("out/measurements.csv"), table(stored / "measurements.csv")
     assert [row["corrected"] for row in then.values()] == ["0", "1", "0"]
+    for name, row in then.items():
+        assert_measured_again(rows[name], row)
+    assert [table(path) for path in Path("out").glob("set_aside/*/*")] == [then]
+
+
+def test_records_of_format_2_open_whole(segment):
+    """They came from a list, and none of their photographs is at hand."""
+    stored = ROOT / "tests/stored/folders/records_2"
+    shutil.copytree(stored, "out")
+    segment(save(Path("new.png"), eye(0)))
+    rows, then = table("out/measurements.csv"), table(stored / "measurements.csv")
+    assert [row["person"] for row in then.values()] == ["01", "01", "02"]
     assert all(rows[name].items() >= row.items() for name, row in then.items())
     assert not Path("out/set_aside").exists()

@@ -14,7 +14,7 @@ from monai_vessel.imaging.points import centre_of, draw_dot
 from monai_vessel.imaging.vessel_classes import fitted
 from monai_vessel.inference.bundle import ANATOMY_MODELS, shipped_bundles
 from tests.dicom import photograph_file
-from tests.helpers import command, dice, files, python, run_bundle, save, table
+from tests.helpers import TABLES, command, dice, files, python, run_bundle, save, table
 
 DISC, FOVEA = (108, 262), (351, 288)  # read off the photograph, which is of a left eye
 
@@ -114,7 +114,7 @@ def test_measuring_implies_anatomy_and_a_plain_run_then_redoes_nothing(study, se
     assert "1 up to date" in command("segment", "in", "-o", "out").output
     assert files(study) == before
     command("segment", "in", "-o", "bare", "--measure", "--no-anatomy")
-    assert sorted(files(study.with_name("bare"))) == ["eye_mask.png", "measurements.csv"]
+    assert set(files(study.with_name("bare"))) == {"eye_mask.png", *TABLES}
 
 
 @pytest.mark.parametrize("options", [["--anatomy"], []], ids=["by the network", "by their neighbours"])
