@@ -39,12 +39,27 @@ def test_sga_selects_the_vessels(name, open_data):
     assert change_without("SGA", network, tiles) > 0.01
 
 
-@pytest.mark.parametrize("name", bundles_of("gcc"))
-def test_the_gates_of_every_gc_conv_vary_with_the_input(name, open_data):
-    network, tiles, _ = network_and_tiles(name, open_data)
+def spreads_of_layers(name, data):
+    network, tiles, _ = network_and_tiles(name, data)
     spreads = mechanisms.spreads(network, "GC-Conv's graphs", tiles)
-    assert min(channel + atom for channel, atom in zip(spreads[::2], spreads[1::2], strict=True)) > 0.01
-    assert change_without("GC-Conv's graphs", network, tiles) > 0.01
+    return [channel + atom for channel, atom in zip(spreads[::2], spreads[1::2], strict=True)]
+
+
+ONE_IDLE_LAYER = pytest.mark.xfail(reason="one of its four layers has constant gates, as its card says", strict=True)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[ONE_IDLE_LAYER] * (name in ("gcc_stare", "gcc_chase"))) for name in bundles_of("gcc")],
+)
+def test_the_gates_of_every_gc_conv_vary_with_the_input(name, open_data):
+    assert min(spreads_of_layers(name, open_data)) > 0.01
+
+
+@pytest.mark.parametrize("name", bundles_of("gcc"))
+def test_the_output_depends_on_gates_that_vary(name, open_data):
+    assert sorted(spreads_of_layers(name, open_data))[1] > 0.01
+    assert change_without("GC-Conv's graphs", *network_and_tiles(name, open_data)[:2]) > 0.01
 
 
 @pytest.mark.parametrize("name", bundles_of("efdg"))

@@ -43,6 +43,7 @@ RELEASE: Config = {
     "steps_per_epoch": 250,
     "val_interval": 4,
     "patience": None,
+    "never_worse": False,
 }
 
 APPEARANCE = make(".training.RandAppearanced", keys="image", disease=0.2, camera=0.25)
@@ -187,7 +188,8 @@ def on_benchmark(paper: str, data_set: str) -> Config:
         "title": f"{title} on {known.title}",
         "description": f"{title}, trained on its paper's split of {known.title}, for comparisons on that set.",
         "references": [f"{title}, {reference}"],
-        "changelog": {"0.1.0": "First release."} | ({"0.3.0": _RETRAINED} if data_set == "drive" else {}),
+        "changelog": {"0.1.0": "First release."}
+        | ({"0.3.0": _RETRAINED} if data_set == "drive" or paper == "gcc" else {}),
         "data_set": data_set,
         "split": paper,
         "data_source": TERMS[data_set],

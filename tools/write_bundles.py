@@ -92,6 +92,7 @@ def train(name: str) -> Config:
         "late_attention": 0.0,
         "val_interval": 1,
         "patience": 8,
+        "never_worse": True,
         "seed": 0,
         "mixed_precision": True,
         "workers": 0,
@@ -139,6 +140,7 @@ def train(name: str) -> Config:
                 weights="$@weights if @pretrained else None",
                 resume="@resume",
                 patience="@patience",
+                never_worse="@never_worse",
             ),
         ],
         "trainer": make(

@@ -66,13 +66,14 @@ def segment(
     from monai_vessel.inference.bundle import DEFAULT_MODEL
     from monai_vessel.inference.segmenter import Segmenter
     from monai_vessel.morphometry.measures import check_spacing
+    from monai_vessel.results.finishing import finish
     from monai_vessel.results.folder import ResultsFolder
     from monai_vessel.results.inputs import find_photographs
     from monai_vessel.results.locating import Surroundings
     from monai_vessel.results.matching import plan
     from monai_vessel.results.study_list import read_list
     from monai_vessel.results.summary import Summary
-    from monai_vessel.results.update import Request, finish
+    from monai_vessel.results.update import Request
     from monai_vessel.structures import VESSEL
     from monai_vessel.threads import keep_freed_memory
 

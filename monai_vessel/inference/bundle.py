@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import sys
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from monai_vessel import __version__
-from monai_vessel.errors import StrPath, VesselError
+from monai_vessel.errors import StrPath, VesselError, root_cause
 from monai_vessel.imaging import Pipeline
 from monai_vessel.imaging.pipeline import DEFAULT_MODEL
 from monai_vessel.structures import VESSEL, implied_by
@@ -16,7 +17,7 @@ from monai_vessel.structures import VESSEL, implied_by
 if TYPE_CHECKING:
     from torch import nn
 
-__all__ = ["pipeline_file"]
+__all__ = ["find_scripts", "pipeline_file"]
 
 ANATOMY_MODELS = ("artery_vein", "disc_fovea")
 DIGEST_KEY = "monai_vessel_digest"
@@ -41,6 +42,16 @@ def pipeline_file(bundle_root: str) -> Path:
     if not root.is_dir() and root.parent == Path("bundles"):
         root = shipped_bundles().get(root.name, root)
     return root / "configs" / "pipeline.json"
+
+
+def find_scripts(folder: StrPath) -> None:
+    """Let Python import the file of a user's own network, which a run folder keeps.
+
+    Args:
+        folder: where it is.
+    """
+    if (entry := str(Path(folder).resolve())) not in sys.path:
+        sys.path.append(entry)
 
 
 class Bundle:
@@ -84,7 +95,13 @@ class Bundle:
 
         from monai_vessel.networks.running import load_weights
 
-        network = ConfigParser(self.config("inference")).get_parsed_content("network_def")
+        config: dict[str, Any] = self.config("inference") | {"bundle_root": str(self.root)}
+        try:
+            network = ConfigParser(config).get_parsed_content("network_def")
+        except Exception as error:
+            target, cause = config["network_def"].get("_target_"), root_cause(error)
+            advice = "Install what it needs, or put that on PYTHONPATH"
+            raise VesselError(f"Cannot build {target}, the network of {self.name}: {cause}. {advice}.") from error
         return load_weights(network, self.weights).eval()
 
 

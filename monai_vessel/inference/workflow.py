@@ -20,12 +20,13 @@ from monai_vessel.formats.stamps import KINDS
 from monai_vessel.imaging.layout import row_major
 from monai_vessel.imaging.pipeline import channels_of
 from monai_vessel.inference.segmenter import Segmenter
+from monai_vessel.results.finishing import finish
 from monai_vessel.results.folder import ResultsFolder
 from monai_vessel.results.inputs import find_photographs
 from monai_vessel.results.locating import Surroundings
 from monai_vessel.results.matching import Plan, plan
 from monai_vessel.results.summary import Summary
-from monai_vessel.results.update import Model, Prediction, Request, failure, finish, update
+from monai_vessel.results.update import Model, Prediction, Request, failure, update
 from monai_vessel.structures import VESSEL, Masks
 from monai_vessel.transforms.bridge import Item, source_of, to_array
 from monai_vessel.transforms.logits import FINDINGS

@@ -1,7 +1,7 @@
 """Bring one photograph's results up to date with the photograph, the model, and the masks on disk."""
 
 import errno
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -27,19 +27,17 @@ from monai_vessel.reports.thumbnails import write_thumbnail
 from monai_vessel.results import classes
 from monai_vessel.results.files import Files
 from monai_vessel.results.folder import ResultsFolder
-from monai_vessel.results.locating import Surroundings
 from monai_vessel.results.record import Record
 from monai_vessel.results.rows import measured, stated_spacing, with_message
 from monai_vessel.results.study_list import Listed
-from monai_vessel.results.summary import Summary, failed_row
 from monai_vessel.structures import VESSEL, Mask, Masks
-from monai_vessel.threads import in_threads
 
 if TYPE_CHECKING:  # it imports pydicom, which is slow to load
     from monai_vessel.formats.dicom_seg import Segment
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG)
-_DRAWN = ("overlay", "seg")
+DRAWN = ("overlay", "seg")
+"""The kinds of result that show the masks."""
 
 
 class Prediction(NamedTuple):
@@ -137,7 +135,7 @@ class _Update:
     def drop_stale(self) -> None:
         self.files.notice_changes()
         record = self.record
-        for kind in _DRAWN if "mask" in record.files else (*_DRAWN, "probability"):
+        for kind in DRAWN if "mask" in record.files else (*DRAWN, "probability"):
             if kind in record.files and (
                 "mask" not in record.files or record.files[kind].digest != record.masks_digest
             ):
@@ -178,7 +176,7 @@ class _Update:
         followed = {kind: digest(kind) for kind in masks}
         self.drop_stale()  # someone may have saved a correction meanwhile
         outdated = list(filter(is_outdated, [*with_vessels, *masks]))
-        for kind in (*_DRAWN, *outdated) if masks.keys() & outdated else outdated:
+        for kind in (*DRAWN, *outdated) if masks.keys() & outdated else outdated:
             self.files.discard(kind, "was edited, and is made anew")
         self._note_frame(found.frame)
         if "mask" in outdated:
@@ -325,41 +323,3 @@ def failure(error: Exception, source: Path | None) -> dict[str, str]:
         message = f"cannot write its results: {message}"
     is_no_retina = isinstance(error, NoRetinaError) or isinstance(error.__cause__, NoRetinaError)
     return {"status": "no retina" if is_no_retina else "failed", "message": message}
-
-
-def finish(
-    summary: Summary,
-    surroundings: Surroundings,
-    unreadable: Iterable[tuple[Path, str]] = (),
-    listed: Mapping[Path, Listed] | None = None,
-) -> None:
-    """End a run: catch up with the corrections of all other photographs, and rewrite the table and the report.
-
-    Args:
-        summary: the folder's table and report.
-        surroundings: where the run may find photographs that it was not given.
-        unreadable: the inputs that could not be opened, each with the cause.
-        listed: the rows of the run's list, by photograph.
-    """
-    folder, request = summary.folder, Request(table=summary.has_table, report=summary.has_report)
-
-    def is_behind(record: Record) -> bool:
-        if {kind: file.signature for kind, file in record.files.items()} != folder.signatures(record.base):
-            return True
-        if record.failure or "mask" not in record.files:
-            return False
-        needed = ["signals"] * request.table + ["thumbnail"] * request.report
-        is_made = all(record.made_from.get(name) == record.masks_state for name in needed)
-        is_scaled = not request.table or record.made_from.get("values") == record.values_state
-        has_thumbnail = not request.report or folder.thumbnail(record.base).exists()
-        return not (is_made and is_scaled and has_thumbnail) or bool({*record.owed} - {"probability"})
-
-    def catch_up(record: Record) -> bool:
-        current = update(folder, record, surroundings.photograph_of(record), request)[0]
-        return "mask" in current.files and bool({*_DRAWN} & {*current.owed} - {*record.owed})
-
-    if waiting := sum(in_threads(catch_up, filter(is_behind, folder.records()))):
-        folder.tell(
-            f"Removed the outdated overlay or SEG of {waiting} photographs. Run `segment` on those to redraw them."
-        )
-    summary.write(failed_row(path, cause, (listed or {}).get(path)) for path, cause in unreadable)

@@ -5,7 +5,6 @@ import inspect
 import re
 import sys
 from pathlib import Path
-from pydoc import locate
 from typing import Any
 
 from monai.bundle import ConfigComponent, ConfigParser, run
@@ -13,6 +12,7 @@ from monai.utils import ensure_tuple
 
 from monai_vessel.errors import VesselError, brief_errors, is_bundle_command, print_any_name
 from monai_vessel.training.config import running_config, running_parser
+from monai_vessel.training.own_network import class_of, drop_inherited_arguments
 
 _LOOKALIKES = {"false": "False", "true": "True", "null": "None"}
 
@@ -27,7 +27,10 @@ def run_engine(engine_id: str) -> None:
     Args:
         engine_id: the engine's id in the config, such as ``train#trainer``.
     """
-    running_parser().get_parsed_content(engine_id).run()
+    parser = running_parser()
+    if engine_id.startswith("train"):
+        drop_inherited_arguments(parser.get(), set(parse_options(sys.argv[1:]) if is_bundle_command() else ()))
+    parser.get_parsed_content(engine_id).run()
 
 
 def check_command_line() -> None:
@@ -63,6 +66,8 @@ def parse_options(arguments: list[str]) -> dict[str, str]:
 
 def check_options(options: dict[str, str], config: dict[str, Any]) -> None:
     """Every option must be a parameter of ``run``, or name something in the config or a component's argument."""
+    if target := options.get("network_def#_target_") or options.get("network_def::_target_"):
+        config = config | {"network_def": {"_target_": target}}
     for name, value in options.items():
         if value in _LOOKALIKES:
             raise VesselError(f"--{name} {value} would be read as text. Write --{name} {_LOOKALIKES[value]}.")
@@ -82,8 +87,7 @@ def check_options(options: dict[str, str], config: dict[str, Any]) -> None:
 
 def _arguments_of(component: dict[str, Any], asked: str) -> dict[str, None]:
     """The names that a component takes. One that takes any name checks it by itself."""
-    target: Any = locate(ConfigComponent(component).resolve_module_name())
-    parameters = inspect.signature(target).parameters
+    parameters = inspect.signature(class_of(component)).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     return dict.fromkeys([*parameters, *ConfigComponent.non_arg_keys, *[asked] * takes_any])
 

@@ -15,6 +15,7 @@ from monai_vessel.formats import Label
 from monai_vessel.imaging import Pipeline
 from monai_vessel.networks.running import load_weights
 from monai_vessel.structures import VESSEL
+from monai_vessel.training.comparison import MaskScorer, is_no_worse, summary
 from monai_vessel.training.config import is_demo, running_config
 from monai_vessel.training.progress import Board
 from monai_vessel.training.run_folder import RunFolder, score_in_words
@@ -45,6 +46,8 @@ class Run:
             other outputs than the vessels, layers of another size start anew.
         resume: a run folder to go on with, from its last finished epoch.
         patience: stop after this many validations without a new best; None never stops early.
+        never_worse: whether to score ``weights`` first, and keep them unless an epoch does better. A vessel model's
+            masks then have to reach their F1 at its best threshold, and to lose at most 0.005 of their clDice.
     """
 
     def __init__(
@@ -56,6 +59,7 @@ class Run:
         weights: str | None = None,
         resume: str | None = None,
         patience: int | None = None,
+        never_worse: bool = False,
     ) -> None:
         self.config = running_config()
         self.network = network
@@ -66,6 +70,8 @@ class Run:
         self.resume = resume
         self.patience = patience
         self.is_writer = rank() == 0
+        self.compares = never_worse and bool(weights)
+        self.scorer = MaskScorer(evaluator, pipeline) if self.compares and pipeline.outputs == (VESSEL,) else None
 
     def attach(self, engine: Engine) -> None:
         engine.add_event_handler(Events.STARTED, self._start)
@@ -111,6 +117,47 @@ class Run:
                 trainer.state.device,
             )
             log.info("If it is interrupted, go on with: %s", self.folder.resume_command)
+        if self.compares and not self.record["history"]:
+            self._score_start()
+
+    def _validated(self) -> dict[str, Any]:
+        metrics, key = self.evaluator.state.metrics, self.evaluator.state.key_metric_name  # type: ignore[attr-defined]
+        further = {name: value for name, value in metrics.items() if name == "f1_by_structure"}
+        return {"f1": metrics[key], "threshold": metrics["threshold"]} | further
+
+    def _own_threshold(self) -> float:
+        """That of the starting weights, which may be another run's."""
+        root = Path(str(self.weights)).resolve().parents[1]
+        file, is_ours = root / "configs" / "pipeline.json", root == Path(self.config["bundle_root"]).resolve()
+        own = Pipeline.load(file) if file.is_file() and not is_ours else self.pipeline
+        return own.wall or own.thresholds.get(VESSEL, 0.5)
+
+    def _score_start(self) -> None:
+        """Make the starting weights the model to beat, as epoch 0."""
+        self.evaluator.run()
+        self.evaluator.state.epoch = 0
+        best = self.record["best"] = {"epoch": 0} | self._validated()
+        comparison = self.record["comparison"] = {"start_f1": best["f1"]}
+        if self.is_writer:
+            log.info("validation of the starting weights: %s", score_in_words(best))
+        if self.scorer:
+            start, moved = map(self.scorer.scores, (own := self._own_threshold(), best["threshold"]))
+            is_better = is_no_worse(moved, start, start)
+            comparison |= {"start": start, "threshold_alone": moved, "kept": moved if is_better else start}
+            best["threshold"] = best["threshold"] if is_better else own
+        if self.is_writer:
+            self.folder.save_model(self.network, self.pipeline, self.record)
+
+    def _keep_if_best(self, epoch: int, validated: dict[str, Any]) -> bool:
+        if self.record["best"] and validated["f1"] <= self.record["best"]["f1"]:
+            return False
+        if self.scorer:
+            comparison, scores = self.record["comparison"], self.scorer.scores(validated["threshold"])
+            if not is_no_worse(scores, comparison["kept"], comparison["start"]):
+                return False
+            comparison["kept"] = scores
+        self.record["best"] = {"epoch": epoch} | validated
+        return True
 
     def _check_labels(self, training: list[Any], validation: list[Any]) -> None:
         def lacking(items: list[Any]) -> list[str]:
@@ -150,15 +197,8 @@ class Run:
         entry = {"loss": trainer.state.metrics.get("loss"), "learning_rate": trainer.optimizer.param_groups[0]["lr"]}
         is_best = False
         if validation.epoch == epoch:
-            entry |= {
-                "f1": validation.metrics[validation.key_metric_name],
-                "threshold": validation.metrics["threshold"],
-            }
-            entry |= {key: value for key, value in validation.metrics.items() if key == "f1_by_structure"}
-            if is_best := self.record["best"] is None or entry["f1"] > self.record["best"]["f1"]:
-                self.record["best"] = {"epoch": epoch} | {
-                    key: entry[key] for key in entry if key not in ("loss", "learning_rate")
-                }
+            entry |= self._validated()
+            is_best = self._keep_if_best(epoch, self._validated())
         self.record["history"].append({"epoch": epoch, **entry})
         if self.is_writer:
             try:
@@ -185,6 +225,8 @@ class Run:
     def _finish(self, trainer: Engine) -> None:
         if best := self.record["best"]:
             log.info("Kept epoch %d: validation %s.", best["epoch"], score_in_words(best))
+            if "comparison" in self.record:
+                log.info("%s", summary(self.record))
             log.info('Use it with: monai-vessel segment PHOTOS -o out --model "%s"', self.folder.path)
         if self.record["demo"]:
             log.info(DEMO_NOTICE)

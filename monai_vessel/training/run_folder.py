@@ -15,6 +15,8 @@ from monai_vessel.errors import VesselError, listing
 from monai_vessel.formats.files import atomic, write_text
 from monai_vessel.imaging import Pipeline
 from monai_vessel.structures import CLASSES, classes_of
+from monai_vessel.training.comparison import summary
+from monai_vessel.training.own_network import with_own_copy
 
 FORMAT_VERSION = 1
 _PATHS = ("bundle_root", "dataset_dir", "data_list")
@@ -29,7 +31,7 @@ _CARD = """# {name}
 - Validation, inside the field of view: {score}. These photographs chose both the epoch and the threshold,
   so expect less on new ones.
 - Settings and seed: `configs/train.json`.
-
+{comparison}
 The terms of the training data apply to these weights, as do those of any weights that they started from
 (`data_license.txt`).
 """
@@ -113,9 +115,10 @@ class RunFolder:
                 raise VesselError(f"Cannot make a run folder in {parent}: {error.strerror}.") from error
 
         root = {"bundle_root": str(folder.path)}
-        _write_json(folder.path / "configs" / "train.json", config | root)
+        network = with_own_copy(config["network_def"], folder.path)
+        _write_json(folder.path / "configs" / "train.json", config | root | {"network_def": network})
         counts = {"in_channels": pipeline.channels, "out_channels": len(pipeline.outputs)}
-        network = config["network_def"]  # with numbers for these, since hosts and exports read it without the pipeline
+        # With numbers for these, since hosts and exports read it without the pipeline.
         network = network | {key: count for key, count in counts.items() if isinstance(network.get(key), str)}
         for file in ("inference.json", "evaluate.json"):
             own = json.loads((source / "configs" / file).read_bytes())
@@ -177,6 +180,7 @@ class RunFolder:
             epochs=record["epochs"],
             epoch=best["epoch"],
             score=score_in_words(best),
+            comparison=f"\n{summary(record)}\n" if "comparison" in record else "",
             **counts,
         )
         write_text(self.path / "docs" / "README.md", card)

@@ -15,7 +15,7 @@ from monai_vessel.errors import user_error
 from monai_vessel.formats.write import read_comment, write_picture
 from tests.helpers import command, dice, files, run_bundle, save, table
 
-QUICK = {"epochs": 2, "steps_per_epoch": 2, "batch_size": 4}
+QUICK = {"epochs": 2, "steps_per_epoch": 2, "batch_size": 4, "never_worse": False}  # four steps may not help
 
 
 def train(bundle, output_dir, **overrides):

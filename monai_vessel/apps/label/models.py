@@ -8,6 +8,7 @@ from typing import Any
 from monai_vessel import Segmenter
 from monai_vessel.formats.files import write_text
 from monai_vessel.inference.bundle import Bundle, bundles_to_run, structures_of
+from monai_vessel.training.comparison import verdict
 
 
 class ServedModel:
@@ -61,6 +62,7 @@ class ServedModel:
                 "loss": record["history"][-1]["loss"],
                 "best_metric": best["f1"],
                 "best_metric_epoch": best["epoch"],
+                "verdict": verdict(record) if "comparison" in record else "",
                 "updated": (run / "run.json").stat().st_mtime,
             }
         return {}

@@ -91,19 +91,23 @@ class Train(TrainTask):
             raise VesselError("Submit at least two labels: one to learn from, and one to validate on.")
         if lacking := set(outputs).difference(*labelled):
             raise VesselError(f"This model also learns '{min(lacking)}'. Submit a label that has that segment.")
-        return {
-            "bundle_root": str(self.model.bundle.root.resolve()),
-            "weights": str(self.model.root / "models" / "model.pt"),
-            "output_dir": str(self.model.runs),
-            "pretrained": pretrained,
-            "epochs": epochs,
-            "steps_per_epoch": steps,
-            "validation": share,
-            "learning_rate": min(rate, 0.001) if pretrained else max(rate, 0.003),
-            "dataset_dir": None,
-            "split": "efdg",
-            "val_interval": 1,
-        } | dict.fromkeys({"train_on_all", "validate_on_all"} & self._config.keys(), False)
+        return (
+            {
+                "bundle_root": str(self.model.bundle.root.resolve()),
+                "weights": str(self.model.root / "models" / "model.pt"),
+                "output_dir": str(self.model.runs),
+                "pretrained": pretrained,
+                "epochs": epochs,
+                "steps_per_epoch": steps,
+                "validation": share,
+                "learning_rate": min(rate, 0.001) if pretrained else max(rate, 0.003),
+                "dataset_dir": None,
+                "split": "efdg",
+                "val_interval": 1,
+            }
+            | dict.fromkeys({"train_on_all", "validate_on_all"} & self._config.keys(), False)
+            | dict.fromkeys({"never_worse"} & self._config.keys(), True)
+        )
 
     def __call__(self, request: Request, datastore: PhotographStore) -> dict[str, Any]:
         from monai.bundle import run

@@ -1,0 +1,89 @@
+"""Say whether fine-tuning helped: the masks that users would get, before and after, on the validation photographs."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from monai.engines.utils import IterationEvents
+from scipy.stats import t
+
+from monai_vessel.evaluation.pixels import confusion, confusion_scores
+from monai_vessel.evaluation.topology import Vessels, topology
+from monai_vessel.imaging import Pipeline
+from monai_vessel.metrics.vessel_metric import plane_of
+from monai_vessel.structures import VESSEL
+from monai_vessel.transforms import DecodeLogits
+from monai_vessel.transforms.restore import frame_of
+
+Scores = dict[str, list[float]]
+"""Each validation photograph's ``f1``, ``cldice`` and ``width``."""
+
+_CLDICE_TOLERANCE = 0.005
+_FEWEST = 3  # validation photographs
+_ROWS = {"start": "the start", "threshold_alone": "the start, at its best threshold", "kept": "this run's model"}
+
+
+def _width(vessels: Vessels) -> float:
+    return np.count_nonzero(vessels.mask) / max(int(np.count_nonzero(vessels.skeleton)), 1)
+
+
+class MaskScorer:
+    """Keeps the logits of an evaluator's last run, and scores the masks that any threshold makes of them."""
+
+    def __init__(self, evaluator: Any, pipeline: Pipeline) -> None:
+        self.evaluator, self.pipeline = evaluator, pipeline
+        self._logits: list[torch.Tensor] = []
+        evaluator.add_event_handler(IterationEvents.FORWARD_COMPLETED, self._keep)
+
+    def _keep(self, evaluator: Any) -> None:
+        if evaluator.state.iteration == 1:
+            self._logits = []
+        self._logits.extend(evaluator.state.output["pred"].cpu())
+
+    def scores(self, threshold: float) -> Scores:
+        """With ``threshold`` in the role that validation's best one gets. ``width`` is the mask's over the label's."""
+        decode, rows = DecodeLogits(self.pipeline.calibrated(threshold)), []
+        for logits, item in zip(self._logits, self.evaluator.data_loader.dataset, strict=True):
+            mask, label = decode.with_findings(logits, item["image"])[1].masks[VESSEL], plane_of(item["label"], True)
+            fov = plane_of(item["fov"], True) >= 0.5 if "fov" in item else frame_of(item["image"]).fov()
+            counted = fov & (label >= 0)
+            ours, theirs = Vessels.of(mask & counted), Vessels.of((label >= 0.5) & counted)
+            f1 = confusion_scores(confusion(mask[counted], theirs.mask[counted]))["f1"]
+            rows.append((f1, topology(ours, theirs, counted)["cldice"], _width(ours) / max(_width(theirs), 1)))
+        return dict(zip(("f1", "cldice", "width"), np.array(rows).T.tolist(), strict=True))
+
+
+def is_no_worse(new: Scores, kept: Scores, start: Scores) -> bool:
+    """Whether masks overlap the labels as well as the best so far, and keep the fine vessels of the start."""
+    f1, cldice = (np.mean(new[key]) - np.mean(old[key]) for key, old in (("f1", kept), ("cldice", start)))
+    return bool(f1 >= 0 and cldice >= -_CLDICE_TOLERANCE)
+
+
+def verdict(record: dict[str, Any]) -> str:
+    """A sentence on whether a run that was compared with its start has helped."""
+    comparison = record["comparison"]
+    if not record["best"]["epoch"]:
+        ending = ", with a better threshold." if comparison.get("kept") != comparison.get("start") else "."
+        return f"Training did not help on validation, so the starting weights are kept{ending}"
+    if "kept" not in comparison:
+        return f"Validation F1 rose from {comparison['start_f1']:.4f} to {record['best']['f1']:.4f}."
+    before = max(comparison["start"]["f1"], comparison["threshold_alone"]["f1"], key=sum)
+    gains = np.subtract(comparison["kept"]["f1"], before)
+    gain = f"F1 is {gains.mean():+.4f} against the start at its best threshold"
+    if (count := len(gains)) < _FEWEST:
+        return f"{gain}, but the labels are too few to tell if that is real: {count} of them validated."
+    margin = t.ppf(0.975, count - 1) * gains.std(ddof=1) / math.sqrt(count)
+    ending = "Training helped." if gains.mean() > margin else "The labels are too few to tell if that is real."
+    return f"{gain} (95% interval {gains.mean() - margin:+.4f} to {gains.mean() + margin:+.4f}). {ending}"
+
+
+def summary(record: dict[str, Any]) -> str:
+    """The means before and after as a Markdown table, and the :func:`verdict`."""
+    comparison, lines = record["comparison"], []
+    if "kept" in comparison:
+        lines = [f"| {'On validation':32} | F1     | clDice | Width over the labels' |", "|---|---|---|---|"]
+        for key, title in _ROWS.items():
+            f1, cldice, width = map(np.mean, comparison[key].values())
+            lines.append(f"| {title:32} | {f1:.4f} | {cldice:.4f} | {width:.2f} |")
+    return "\n".join([*lines, *[""] * bool(lines), verdict(record)])
