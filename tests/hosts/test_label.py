@@ -248,7 +248,13 @@ def test_the_whole_loop(photograph, tmp_path):
         assert dice(infer(server, "general", "mirrored", weights="original")[0], before) == 1
     first, second = (run / "models" / "model.pt" for run in runs)
     assert [json.loads((run / "run.json").read_text())["started_from"] for run in runs] == [None, str(first)]
-    assert 0 < (torch.load(first)["head.0.weight"] - torch.load(second)["head.0.weight"]).abs().max() < 0.01
+    change = (torch.load(first)["head.0.weight"] - torch.load(second)["head.0.weight"]).abs().max().item()
+    has_helped = statistics["best_metric_epoch"] > 0  # six steps may not, and then the starting weights are served
+    assert (change < 0.01, change > 0, "weights are kept" in statistics["verdict"]) == (
+        True,
+        has_helped,
+        not has_helped,
+    )
     assert Bundle("general").weights.read_bytes() == shipped
     with running(studies) as server:
         assert infer(server, "general", "mirrored")[1] == runs[-1].name
