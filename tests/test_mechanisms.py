@@ -12,8 +12,7 @@ from tools.recipes import BUNDLES
 
 
 def bundles_of(paper):
-    """Weights older than 0.3.0 leave mechanisms idle, as their cards say."""
-    return [name for name, recipe in BUNDLES.items() if name.startswith(paper) and "0.3.0" in recipe["changelog"]]
+    return [name for name in BUNDLES if name.startswith(paper)]
 
 
 @cache

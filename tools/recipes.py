@@ -178,9 +178,6 @@ def literal_recipe(paper: str, data_set: str) -> Config:
     }
 
 
-_RETRAINED = "New weights, from a longer run, that use every mechanism of the network."
-
-
 def on_benchmark(paper: str, data_set: str) -> Config:
     """A paper's whole network, from scratch, on that paper's split of one set."""
     (title, reference), known = PAPERS[paper], public_set(data_set)
@@ -188,8 +185,7 @@ def on_benchmark(paper: str, data_set: str) -> Config:
         "title": f"{title} on {known.title}",
         "description": f"{title}, trained on its paper's split of {known.title}, for comparisons on that set.",
         "references": [f"{title}, {reference}"],
-        "changelog": {"0.1.0": "First release."}
-        | ({"0.3.0": _RETRAINED} if data_set == "drive" or paper == "gcc" else {}),
+        "changelog": {"0.1.0": "First release.", "0.3.0": "New weights, from a longer run."},
         "data_set": data_set,
         "split": paper,
         "data_source": TERMS[data_set],

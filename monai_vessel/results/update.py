@@ -244,6 +244,8 @@ class _Update:
         if self.fov is None and record.made_from.get("fov size") == str(record.files["mask"].found):
             fundus.fov_area = np.count_nonzero(fundus.masks[VESSEL]) / record.values["density"]
             fundus.fov_diameter = record.values["fov_diameter_px"]
+        else:
+            record.made_from.pop("fov size", None)
         return fundus
 
     def summarise(self) -> None:
