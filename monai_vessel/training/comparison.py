@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from monai.engines.utils import IterationEvents
-from scipy.stats import t
+from scipy.special import stdtrit
 
 from monai_vessel.evaluation.pixels import confusion, confusion_scores
 from monai_vessel.evaluation.topology import Vessels, topology
@@ -73,7 +73,7 @@ def verdict(record: dict[str, Any]) -> str:
     gain = f"F1 is {gains.mean():+.4f} against the start at its best threshold"
     if (count := len(gains)) < _FEWEST:
         return f"{gain}, but the labels are too few to tell if that is real: {count} of them validated."
-    margin = t.ppf(0.975, count - 1) * gains.std(ddof=1) / math.sqrt(count)
+    margin = stdtrit(count - 1, 0.975) * gains.std(ddof=1) / math.sqrt(count)
     ending = "Training helped." if gains.mean() > margin else "The labels are too few to tell if that is real."
     return f"{gain} (95% interval {gains.mean() - margin:+.4f} to {gains.mean() + margin:+.4f}). {ending}"
 
