@@ -99,7 +99,7 @@ def measure(
     """Measure (rows, columns) masks, in which every value above 0 is marked.
 
     Args:
-        mask: the vessels; or masks by structure, such as a :class:`~monai_vessel.Segmenter`'s. With ``artery``,
+        mask: the vessels; or masks by structure, such as a ``Segmenter``'s. With ``artery``,
             ``vein`` and ``disc`` they give CRAE, CRVE, AVR and the zones' values.
         fov: the field of view. Without it, density is over the whole image and the ``_fov`` columns are NaN.
             They are NaN too if it is not round, as in a crop, which does not show the camera's diameter.

@@ -6,7 +6,7 @@ import statistics
 from monai_vessel.morphometry import measures
 from monai_vessel.results.rows import FORMAT_VERSION, Row, rounded, users_columns
 
-_OF_ONE_PHOTOGRAPH = {"disc_x", "disc_y", "fovea_x", "fovea_y", "mm_per_px"}
+_OF_ONE_PHOTOGRAPH = {"disc_x", "disc_y", "fovea_x", "fovea_y", "mm_per_px", "crae_widths", "crve_widths"}
 _POOLED = [
     "quality",
     *(name for each in measures.QUANTITIES if each.name not in _OF_ONE_PHOTOGRAPH for name in each.columns),
