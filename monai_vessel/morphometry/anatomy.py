@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from monai_vessel.imaging.landmarks import disc_of, eye_of
-from monai_vessel.morphometry.columns import LENGTH, Measurement, Quantity, Values
+from monai_vessel.morphometry.columns import LENGTH, Measurement, Quantity, Values, plural_of
 from monai_vessel.morphometry.fundus import Fundus, NoValueError
 from monai_vessel.structures import STRUCTURES, VESSEL_CLASSES, Structure
 
@@ -71,7 +71,7 @@ def _arcade_angle(name: str, fundus: Fundus) -> Values:
 
 def _arcade(name: str) -> Measurement:
     definition = (
-        f"the angle, at the disc's centre, between the widest temporal {STRUCTURES[name].title.split()[-1]} above and "
+        f"the angle, at the disc's centre, between the widest temporal {plural_of(name)} above and "
         f"below the fovea: the median over circles at {_ARCADE_RADII[0]} to {_ARCADE_RADII[-1]} of its distance"
     )
     quantity = Quantity(f"{name}_arcade_angle", definition, ("deg",))

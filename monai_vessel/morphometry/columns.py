@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from monai_vessel.morphometry.fundus import Fundus
+from monai_vessel.structures import STRUCTURES
 
 UNITS = {
     "px": "pixels of the photograph",
@@ -53,6 +54,11 @@ class Measurement(NamedTuple):
     needs: tuple[str, ...]
     quantities: Sequence[Quantity]
     compute: Callable[[Fundus], Values]
+
+
+def plural_of(name: str) -> str:
+    """What definitions call a structure of lines: ``artery`` gives ``arteries``."""
+    return STRUCTURES[name].title.removeprefix("Retinal ")
 
 
 def converted(values: Values, quantities: Sequence[Quantity], unit: str, per_pixel: float) -> Values:

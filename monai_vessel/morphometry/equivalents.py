@@ -3,9 +3,9 @@
 from functools import partial
 
 from monai_vessel.morphometry.calibre import COEFFICIENTS, COUNTED_AT, FEWEST, equivalent
-from monai_vessel.morphometry.columns import LENGTH, Measurement, Quantity, Values
+from monai_vessel.morphometry.columns import LENGTH, Measurement, Quantity, Values, plural_of
 from monai_vessel.morphometry.fundus import Fundus, NoValueError
-from monai_vessel.structures import STRUCTURES, VESSEL_CLASSES
+from monai_vessel.structures import VESSEL_CLASSES
 
 NAMES = {"artery": "crae", "vein": "crve"}
 _SOURCE = "Knudtson"
@@ -14,7 +14,7 @@ _MERGED = 1.2  # the widest artery over the widest vein
 
 def _equivalent(name: str, fundus: Fundus) -> float:
     if len(widths := [trunk.width for trunk in fundus.trunks(name)]) < FEWEST:
-        raise NoValueError(f"fewer than {FEWEST} {STRUCTURES[name].title.split()[-1]} in zone B")
+        raise NoValueError(f"fewer than {FEWEST} {plural_of(name)} in zone B")
     return equivalent(widths, COEFFICIENTS[name])
 
 
@@ -31,7 +31,7 @@ def _ratio(fundus: Fundus) -> Values:
 
 
 def _measurement(name: str) -> Measurement:
-    column, plural = NAMES[name], STRUCTURES[name].title.split()[-1]
+    column, plural = NAMES[name], plural_of(name)
     definition = (
         f"central retinal {name} equivalent, from the six widest {plural} that pass {COUNTED_AT} dd from the disc's "
         f"centre. The widest and the narrowest are joined as {COEFFICIENTS[name]} √(w₁² + w₂²), until one is left"

@@ -44,6 +44,25 @@ class VesselGraph(NamedTuple):
     chains: list[Chain]
 
 
+class Groups:
+    """Nodes that have been joined. One of each group leads it."""
+
+    def __init__(self) -> None:
+        self._above: dict[int, int] = {}
+
+    def lead(self, node: int) -> int:
+        """The leader of a node's group."""
+        while (above := self._above.get(node)) is not None:
+            self._above[node] = self._above.get(above, above)  # halves the path, for the next search
+            node = self._above[node]
+        return node
+
+    def join(self, a: int, b: int) -> None:
+        """Put the group of ``a`` under the leader of ``b``."""
+        if (first := self.lead(a)) != (second := self.lead(b)):
+            self._above[first] = second
+
+
 def _too_complex(what: str, amount: int, limit: int) -> None:
     if amount > limit:
         raise VesselError(
@@ -172,13 +191,7 @@ def _pruned(chains: list[Chain], points: dict[int, complex], radii: dict[int, fl
 def _merged(chains: list[Chain], points: dict[int, complex], radii: dict[int, float]) -> list[Chain]:
     """With one node for junctions that lie within a vessel's width of each other, as thinning splits a crossing."""
     ending, kept = _by_node(chains), []
-    leader: dict[int, int] = {}
-
-    def lead(node: int) -> int:
-        while node in leader:
-            node = leader[node]
-        return node
-
+    groups = Groups()
     for chain in chains:
         a, b = chain.nodes
         reach = radii[a] + radii[b]
@@ -188,9 +201,9 @@ def _merged(chains: list[Chain], points: dict[int, complex], radii: dict[int, fl
             or abs(points[a] - points[b]) > reach
         ):
             kept.append(chain)
-        elif lead(a) != lead(b):
-            leader[lead(a)] = lead(b)
-    return _joined([Chain(chain.pixels, [lead(node) for node in chain.nodes]) for chain in kept])
+        else:
+            groups.join(a, b)
+    return _joined([Chain(chain.pixels, [groups.lead(node) for node in chain.nodes]) for chain in kept])
 
 
 def vessel_graph(mask: NDArray[np.bool_]) -> VesselGraph:

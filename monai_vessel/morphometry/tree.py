@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monai_vessel.morphometry.centre_lines import Floats, Lines, Places, centre_lines
-from monai_vessel.morphometry.graph import Indices, VesselGraph
+from monai_vessel.morphometry.graph import Groups, Indices, VesselGraph
 from monai_vessel.morphometry.grid import DIAMETER
 
 _LONGEST_GAP = DIAMETER / 40
@@ -56,16 +56,10 @@ class Tree:
     @property
     def components(self) -> int:
         """How many separate pieces the segments make."""
-        leaders = {node: node for node in self.nodes.tolist()}
-
-        def lead(node: int) -> int:
-            while leaders[node] != node:
-                leaders[node] = node = leaders[leaders[node]]
-            return node
-
+        groups = Groups()
         for first, last in self.nodes.reshape(-1, 2).tolist():
-            leaders[lead(first)] = lead(last)
-        return sum(node == leader for node, leader in leaders.items())
+            groups.join(first, last)
+        return len(set(map(groups.lead, self.nodes.tolist())))
 
     def _inside(self, distances: Floats) -> Places:
         """The point so far into its segment, for each end."""

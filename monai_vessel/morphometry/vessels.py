@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from monai_vessel.morphometry.centre_lines import Floats, Lines
-from monai_vessel.morphometry.columns import LENGTH, Measurement, Quantity, Values
+from monai_vessel.morphometry.columns import LENGTH, Measurement, Quantity, Values, plural_of
 from monai_vessel.morphometry.fractal import fractal_dimension
 from monai_vessel.morphometry.fundus import Fundus, NoValueError
 from monai_vessel.morphometry.grid import DIAMETER
@@ -143,7 +143,7 @@ def _of_class(name: str, fundus: Fundus) -> Values:
 
 
 def _class_measurement(name: str) -> Measurement:
-    title = STRUCTURES[name].title.removeprefix("Retinal ")
+    title = plural_of(name)
     quantities = [
         Quantity(f"{name}_{each.name}", f"`{each.name}` of the {title}", each.units, each.source)
         for each in QUANTITIES

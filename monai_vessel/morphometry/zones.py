@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 from monai_vessel.morphometry.centre_lines import Places
-from monai_vessel.morphometry.columns import Measurement, Quantity, Values
+from monai_vessel.morphometry.columns import Measurement, Quantity, Values, plural_of
 from monai_vessel.morphometry.fractal import fractal_dimension
 from monai_vessel.morphometry.fundus import ZONES, Fundus, NoValueError, Zone
 from monai_vessel.morphometry.vessels import arc_over_chord
-from monai_vessel.structures import STRUCTURES, VESSEL, VESSEL_CLASSES, Mask
+from monai_vessel.structures import VESSEL, VESSEL_CLASSES, Mask
 
 _SMOOTHING = 0.11  # disc diameters, which is about what the whole FOV's curvature has at 45 degrees
 _MOST_BOXES = 64
@@ -57,7 +57,7 @@ def _in_zone(name: str, zone: Zone, prefix: str, fundus: Fundus) -> Values:
 
 def _measurement(name: str, zone: Zone) -> Measurement:
     prefix = f"{name}_" * (name != VESSEL) + f"{zone.name}_"
-    words = {"what": STRUCTURES[name].title.removeprefix("Retinal "), "zone": zone.title}
+    words = {"what": plural_of(name), "zone": zone.title}
     quantities = [q._replace(name=prefix + q.name, definition=q.definition.format(**words)) for q in _QUANTITIES]
     return Measurement((name, "disc"), quantities, partial(_in_zone, name, zone, prefix))
 

@@ -197,8 +197,8 @@ class Run:
         entry = {"loss": trainer.state.metrics.get("loss"), "learning_rate": trainer.optimizer.param_groups[0]["lr"]}
         is_best = False
         if validation.epoch == epoch:
-            entry |= self._validated()
-            is_best = self._keep_if_best(epoch, self._validated())
+            entry |= (validated := self._validated())
+            is_best = self._keep_if_best(epoch, validated)
         self.record["history"].append({"epoch": epoch, **entry})
         if self.is_writer:
             try:

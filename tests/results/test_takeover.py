@@ -66,12 +66,17 @@ def test_a_lone_correction_without_its_comment_beside_its_photograph(version, se
     np.testing.assert_array_equal(read_mask("photographs/a_mask.png"), mask)
 
 
-def test_records_of_format_1_open_whole(segment):
-    """One of its masks is corrected, and none of its photographs is at hand."""
-    stored = ROOT / "tests/stored/folders/records_1"
+def tables_after_a_run(name, segment):
+    """A stored folder's table after another photograph is added, and as it was stored."""
+    stored = ROOT / "tests/stored/folders" / name
     shutil.copytree(stored, "out")
     segment(save(Path("new.png"), eye(0)))
-    rows, then = table("out/measurements.csv"), table(stored / "measurements.csv")
+    return table("out/measurements.csv"), table(stored / "measurements.csv")
+
+
+def test_records_of_format_1_open_whole(segment):
+    """One of its masks is corrected, and none of its photographs is at hand."""
+    rows, then = tables_after_a_run("records_1", segment)
     assert [row["corrected"] for row in then.values()] == ["0", "1", "0"]
     for name, row in then.items():
         assert_measured_again(rows[name], row)
@@ -80,10 +85,7 @@ def test_records_of_format_1_open_whole(segment):
 
 def test_records_of_format_2_open_whole(segment):
     """They came from a list, and none of their photographs is at hand."""
-    stored = ROOT / "tests/stored/folders/records_2"
-    shutil.copytree(stored, "out")
-    segment(save(Path("new.png"), eye(0)))
-    rows, then = table("out/measurements.csv"), table(stored / "measurements.csv")
+    rows, then = tables_after_a_run("records_2", segment)
     assert [row["person"] for row in then.values()] == ["01", "01", "02"]
     assert all(rows[name].items() >= row.items() for name, row in then.items())
     assert not Path("out/set_aside").exists()
