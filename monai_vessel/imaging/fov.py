@@ -22,6 +22,7 @@ from monai_vessel.errors import NoRetinaError, VesselError
 _THUMBNAIL = 512  # px, longer side
 _SMALLEST = 0.01  # the least share of the picture that a FOV covers
 _SHARP = 0.14  # the least step across a rim, in log brightness, for it to count as an edge
+_LEAST_SHARP = 0.12  # the share of a rim that has such a step
 _ON_CIRCLE = 0.012  # of the radius: how far from a circle its points may lie
 _LEVELS = np.arange(256, dtype=np.float32)
 
@@ -193,10 +194,12 @@ def _sharpest_region(small: NDArray[np.uint8], blank: NDArray[np.bool_]) -> NDAr
         contour = _largest(solid >= np.count_nonzero(log <= threshold))
         if contour is None:
             break
+        x, y = contour.T
+        if np.count_nonzero(is_sharp := sharp[y, x]) <= _LEAST_SHARP * len(contour):
+            continue
         # A rim is convex and curved, so concave edges, such as a vessel's, get no weight, and straight ones little.
         hull = cv2.polylines(np.zeros(level.shape, np.uint8), [cv2.convexHull(contour)], True, 1, 3)
-        x, y = contour.T
-        if (hull[y, x] & sharp[y, x]).sum() > 0.12 * len(contour):
+        if (hull[y, x] & is_sharp).sum() > _LEAST_SHARP * len(contour):
             weight = hull[y, x] * np.where(_off_the_sides(contour, 0.03 * max(np.ptp(x), np.ptp(y))), 1, 0.1)
             candidates.append((float(strength[y, x] @ weight), threshold, contour))
     for _, threshold, contour in sorted(candidates, key=lambda candidate: -candidate[0]):

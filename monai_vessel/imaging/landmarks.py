@@ -1,7 +1,7 @@
 """The optic disc's outline, and what the disc and the fovea tell of an eye."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -47,6 +47,10 @@ class Disc(NamedTuple):
 
     centre: complex
     diameter: float
+
+    def distances(self, places: Any) -> NDArray[np.float64]:
+        """How many diameters each x + iy lies from the centre."""
+        return np.asarray(np.abs(places - self.centre) / self.diameter)
 
 
 def disc_of(mask: Mask, fov: Mask | None = None) -> Disc | None:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from monai_vessel.imaging.landmarks import disc_of, eye_of
+from monai_vessel.imaging.landmarks import eye_of
 from monai_vessel.morphometry.columns import LENGTH, Measurement, Quantity, Values, plural_of
 from monai_vessel.morphometry.fundus import Fundus, NoValueError
 from monai_vessel.structures import STRUCTURES, VESSEL_CLASSES, Structure
@@ -21,7 +21,7 @@ def _point(name: str, fundus: Fundus) -> Values:
 
 
 def _area(name: str, fundus: Fundus) -> Values:
-    if (found := disc_of(fundus.masks[name], fundus.fov)) is None:
+    if (found := fundus.area(name)) is None:
         raise NoValueError(f"no {name}")
     return {f"{name}_x_px": found.centre.real, f"{name}_y_px": found.centre.imag, f"{name}_diameter_px": found.diameter}
 

@@ -46,7 +46,7 @@ class _Pieces:
 
     def __init__(self, tree: Tree, disc: Disc) -> None:
         self.tree, lines = tree, tree.lines
-        radii = np.abs(lines.points - disc.centre) / disc.diameter
+        radii = disc.distances(lines.points)
         runs = lines.runs((radii >= _INNER) & (radii <= _OUTER))
         self.points = [run if radii[run[0]] < radii[run[-1]] else run[::-1] for run in runs]
         self.spans = [radii[points[[0, -1]]] for points in self.points]

@@ -31,6 +31,7 @@ class Lines:
         self._odometer = np.cumsum(gaps) - gaps
         self.along = self._odometer - self._odometer[self.first][self.line]
         """Each point's distance from its line's start."""
+        self._turns: dict[float, tuple[Lines, Floats]] = {}
 
     def total(self, values: NDArray[Any]) -> Floats:
         """Each line's sum of a value that its points have."""
@@ -72,9 +73,11 @@ class Lines:
 
     def turns(self, sigma: float) -> tuple["Lines", Floats]:
         """The lines smoothed over ``sigma`` pixels, and the change of direction at each of their points, in radians."""
-        smooth = self.resampled(step=sigma / 4).smoothed(4)
-        turns = smooth.steps * np.roll(smooth.steps, 1).conj()
-        return smooth, np.abs(np.angle(turns)) * (turns != 0)
+        if sigma not in self._turns:
+            smooth = self.resampled(step=sigma / 4).smoothed(4)
+            turns = smooth.steps * np.roll(smooth.steps, 1).conj()
+            self._turns[sigma] = smooth, np.abs(np.angle(turns)) * (turns != 0)
+        return self._turns[sigma]
 
     def tangents(self) -> Places:
         """Unit vectors."""

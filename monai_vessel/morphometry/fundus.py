@@ -9,7 +9,7 @@ import numpy as np
 
 from monai_vessel.imaging.fov import diameter_of, outline_of
 from monai_vessel.imaging.landmarks import ZONE_RADII, Disc, disc_of
-from monai_vessel.imaging.points import centre_of
+from monai_vessel.imaging.points import Point, centre_of
 from monai_vessel.imaging.scale import is_round
 from monai_vessel.morphometry.calibre import Trunk, trunks
 from monai_vessel.morphometry.graph import check_complexity, vessel_graph
@@ -62,6 +62,8 @@ class Fundus:
         if fov is not None and is_round(outline := outline_of(fov)):
             self.fov_diameter = diameter_of(outline)
         self._pictured = np.broadcast_to(True, masks[VESSEL].shape) if fov is None else fov
+        self._areas: dict[str, Disc | None] = {}
+        self._points: dict[str, Point | None] = {}
         self._trees: dict[str, Tree | None] = {}
         self._trunks: dict[str, list[Trunk]] = {}
         self._rings: dict[Zone, tuple[Mask, float]] = {}
@@ -103,10 +105,16 @@ class Fundus:
         graph = vessel_graph(cover >= _VESSEL_FROM)
         return Tree(graph, cover, self.grid.zoom) if graph.chains else None
 
-    @cached_property
+    def area(self, name: str) -> Disc | None:
+        """A round structure, if there is a mask that shows enough of it."""
+        if name not in self._areas:
+            self._areas[name] = disc_of(self.masks[name], self.fov) if name in self.masks else None
+        return self._areas[name]
+
+    @property
     def found_disc(self) -> Disc | None:
-        """The disc, if there is a mask that shows enough of it."""
-        return disc_of(self.masks["disc"], self.fov) if "disc" in self.masks else None
+        """The optic disc, or None."""
+        return self.area("disc")
 
     @property
     def disc(self) -> Disc:
@@ -122,7 +130,9 @@ class Fundus:
 
     def point(self, name: str) -> complex:
         """A point, such as the fovea, as x + iy, for a measurement that needs it."""
-        if (centre := centre_of(self.masks[name])) is None:
+        if name not in self._points:
+            self._points[name] = centre_of(self.masks[name])
+        if (centre := self._points[name]) is None:
             raise NoValueError(f"no {name}")
         return complex(*centre)
 

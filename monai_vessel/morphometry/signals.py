@@ -71,7 +71,7 @@ def signals(photograph: NDArray[np.uint8], fov: Mask, disc: Disc | None = None) 
     values = {"brightness": brightness / 255, "flare": float(pale - usual), "disc_light": math.nan}
     if disc:
         x, y = frame.locate(*np.mgrid[: len(inner) : step, : inner.shape[1] : step][::-1])
-        radii = np.abs(x + 1j * y - disc.centre) / disc.diameter
+        radii = disc.distances(x + 1j * y)
         if (zone := seen & (radii >= ZONE_RADII[0]) & (radii <= ZONE_RADII[1])).any():
             values["disc_light"] = float(np.median(green[zone])) / max(brightness, 1)
     return values | _of_lines(cv2.extractChannel(picture, 1), inner)

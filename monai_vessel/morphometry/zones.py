@@ -25,15 +25,10 @@ _QUANTITIES = [
 
 def _in_zone(name: str, zone: Zone, prefix: str, fundus: Fundus) -> Values:
     fundus.require(zone)
-    tree, zoom, (centre, diameter), ring = (
-        fundus.tree(name),
-        fundus.grid.zoom,
-        fundus.disc_on_grid,
-        fundus.ring(zone)[0],
-    )
+    tree, zoom, disc, ring = fundus.tree(name), fundus.grid.zoom, fundus.disc_on_grid, fundus.ring(zone)[0]
 
     def holds(places: Places) -> Mask:
-        radii = np.abs(places - centre) / diameter
+        radii = disc.distances(places)
         return (radii >= zone.inner) & (radii <= zone.outer)
 
     whole = tree.vessels
@@ -43,7 +38,7 @@ def _in_zone(name: str, zone: Zone, prefix: str, fundus: Fundus) -> Values:
     first, last = np.array([(run[0], run[-1]) for run in runs]).T
     arcs = whole.along[last] - whole.along[first]
     mask, length = fundus.around_disc(fundus.masks[name], zone) & ring, float(arcs.sum()) / zoom
-    smooth, turns = whole.turns(max(_SMOOTHING * diameter, 4))
+    smooth, turns = whole.turns(max(_SMOOTHING * disc.diameter, 4))
     values = {
         "density": np.count_nonzero(mask) / np.count_nonzero(ring),
         "mean_width_px": float(tree.widths[in_segments].mean()) / zoom,

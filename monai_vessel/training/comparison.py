@@ -53,6 +53,18 @@ class MaskScorer:
             rows.append((f1, topology(ours, theirs, counted)["cldice"], _width(ours) / max(_width(theirs), 1)))
         return dict(zip(("f1", "cldice", "width"), np.array(rows).T.tolist(), strict=True))
 
+    def of_start(self, own: float, best: float) -> tuple[dict[str, Scores], float]:
+        """The starting weights' scores at their ``own`` threshold and at the ``best`` one, and the one to keep."""
+        start, moved = self.scores(own), self.scores(best)
+        kept, threshold = (moved, best) if is_no_worse(moved, start, start) else (start, own)
+        return {"start": start, "threshold_alone": moved, "kept": kept}, threshold
+
+    def accepts(self, threshold: float, comparison: dict[str, Scores]) -> bool:
+        """Whether the last run's masks are no worse than a comparison's ``kept``, which they then replace."""
+        if is_better := is_no_worse(scores := self.scores(threshold), comparison["kept"], comparison["start"]):
+            comparison["kept"] = scores
+        return is_better
+
 
 def is_no_worse(new: Scores, kept: Scores, start: Scores) -> bool:
     """Whether masks overlap the labels as well as the best so far, and keep the fine vessels of the start."""

@@ -15,7 +15,7 @@ from monai_vessel.formats import Label
 from monai_vessel.imaging import Pipeline
 from monai_vessel.networks.running import load_weights
 from monai_vessel.structures import VESSEL
-from monai_vessel.training.comparison import MaskScorer, is_no_worse, summary
+from monai_vessel.training.comparison import MaskScorer, summary
 from monai_vessel.training.config import is_demo, running_config
 from monai_vessel.training.progress import Board
 from monai_vessel.training.run_folder import RunFolder, score_in_words
@@ -141,21 +141,16 @@ class Run:
         if self.is_writer:
             log.info("validation of the starting weights: %s", score_in_words(best))
         if self.scorer:
-            start, moved = map(self.scorer.scores, (own := self._own_threshold(), best["threshold"]))
-            is_better = is_no_worse(moved, start, start)
-            comparison |= {"start": start, "threshold_alone": moved, "kept": moved if is_better else start}
-            best["threshold"] = best["threshold"] if is_better else own
+            scores, best["threshold"] = self.scorer.of_start(self._own_threshold(), best["threshold"])
+            comparison |= scores
         if self.is_writer:
             self.folder.save_model(self.network, self.pipeline, self.record)
 
     def _keep_if_best(self, epoch: int, validated: dict[str, Any]) -> bool:
         if self.record["best"] and validated["f1"] <= self.record["best"]["f1"]:
             return False
-        if self.scorer:
-            comparison, scores = self.record["comparison"], self.scorer.scores(validated["threshold"])
-            if not is_no_worse(scores, comparison["kept"], comparison["start"]):
-                return False
-            comparison["kept"] = scores
+        if self.scorer and not self.scorer.accepts(validated["threshold"], self.record["comparison"]):
+            return False
         self.record["best"] = {"epoch": epoch} | validated
         return True
 
