@@ -24,18 +24,32 @@ class RandAppearanced(Randomizable, MapTransform):
     the FOV, stays 0.
 
     Args:
-        keys: the patches, of at most 256 px. Channels after the third, which are masks, pass unchanged.
+        keys: the patches, of at most 384 px. Channels after the third, which are masks, pass unchanged.
         disease: the probability of each kind of lesion and pattern.
         camera: the probability of each fault of the camera.
         edges: the probability of the edge of a flare or of a mosaic's tile. A band along the FOV's rim is three times
             as likely.
+        pale: the probability of a pale fundus, through which the choroid's vessels show as soft, dark bands.
+        defocus: the probability of blur, of up to 2.2 px, after which the contrast is normalised again as a blurred
+            photograph's is. It takes the place of the camera's milder blur, and teaches widths that blur leaves alone.
     """
 
-    def __init__(self, keys: KeysCollection, *, disease: float = 0.2, camera: float = 0.25, edges: float = 0.0) -> None:
+    def __init__(
+        self,
+        keys: KeysCollection,
+        *,
+        disease: float = 0.2,
+        camera: float = 0.25,
+        edges: float = 0.0,
+        pale: float = 0.0,
+        defocus: float = 0.0,
+    ) -> None:
         MapTransform.__init__(self, keys)
         self.disease = disease
         self.camera = camera
         self.edges = edges
+        self.pale = pale
+        self.defocus = defocus
         self.white = np.random.default_rng(0).standard_normal((_SHEET, _SHEET, 3), np.float32)
         smooth = [cv2.GaussianBlur(self.white[..., 0], (0, 0), sigma) for sigma in (1.5, 2.5, 4, 7, 12, 20)]
         self.sheets = [sheet / sheet.std() for sheet in smooth]
@@ -62,6 +76,18 @@ class RandAppearanced(Randomizable, MapTransform):
         bands = 1 / (1 + np.square(self._noise(patch, 2, 4) * self.R.uniform(1, 3)))
         return self._tinted(cv2.blur(bands - bands.mean(), (3, 3)) * self.R.uniform(0.5, 2), (1.2, 0.8, 0.4))
 
+    def _pale_fundus(self, patch: Patch) -> Patch:
+        """The ridges of noise that is stretched along one direction. They are softer than the retina's vessels."""
+        along = np.exp(2j * np.pi * self.R.rand())
+        axes = np.array([[along.real, along.imag], [-along.imag, along.real]]) / [[self.R.uniform(2, 5)], [1]]
+        warp, size = np.column_stack([axes, self.R.uniform(0, _SHEET, 2)]), patch.shape[1::-1]
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        field = cv2.warpAffine(self.sheets[self.R.randint(2, 5)], warp, size, None, flags, cv2.BORDER_REFLECT)
+        field += 0.2 * self._noise(patch, 2, 3)
+        bands = cv2.GaussianBlur(1 / (1 + np.square(field * self.R.uniform(1.5, 5))), (0, 0), self.R.uniform(1.2, 2.5))
+        bands = (bands - bands.mean()) * np.clip(0.7 + 0.4 * self._noise(patch, 5, 5), 0, 1.3)
+        return self._tinted(bands * self.R.uniform(1, 3.5), (-0.25, -1, -0.45))
+
     def _step(self, patch: Patch) -> Patch:
         """A step in brightness along an arc, less the background, which follows it slowly."""
         y, x = np.ogrid[: patch.shape[0], : patch.shape[1]]
@@ -85,6 +111,18 @@ class RandAppearanced(Randomizable, MapTransform):
         mixing = np.array([[1 - leak[0], leak[0], 0], [0, 1, 0], [0, leak[1], 1 - leak[1]]])
         return mixing * [[self.R.uniform(0.3, 1.5)], [1], [self.R.uniform(0.1, 1.3)]]
 
+    def _focus(self, patch: Patch) -> Patch:
+        draw, blurred = self.R.rand(), self.defocus or self.camera
+        if draw < self.defocus:
+            soft = cv2.GaussianBlur(patch, (0, 0), self.R.uniform(0.5, 2.2))
+            before, after = (float(np.abs(each[..., 1]).mean()) + 1e-6 for each in (patch, soft))
+            return np.asarray(soft * min(before / after, 2))
+        if draw < blurred:
+            return np.asarray(cv2.GaussianBlur(patch, (0, 0), self.R.uniform(0.5, 1.6)))
+        if draw < blurred + self.camera / 2:
+            patch += self.R.uniform(0.3, 1.2) * (patch - cv2.GaussianBlur(patch, (0, 0), 1.2))
+        return patch
+
     def _saved(self, patch: Patch) -> Patch:
         per_unit = self.R.uniform(4, 12)  # 8-bit levels
         levels = cv2.convertScaleAbs(patch, alpha=per_unit, beta=128)
@@ -103,6 +141,8 @@ class RandAppearanced(Randomizable, MapTransform):
                 patch += self._lesions(patch, colour)
         if self.R.rand() < self.disease:
             patch += self._choroid(patch)
+        if self.pale and self.R.rand() < self.pale:
+            patch += self._pale_fundus(patch)
         if self.edges and self.R.rand() < self.edges:
             patch += self._step(patch)
         if self.edges and self.R.rand() < 3 * self.edges and inside.mean() < 0.97:
@@ -111,10 +151,7 @@ class RandAppearanced(Randomizable, MapTransform):
         if self.R.rand() < self.camera:
             patch *= cv2.merge([np.exp(0.3 * self._noise(patch, 5, 5))] * 3)
             patch += self._tinted(self._noise(patch, 4, 5), (0.3, 0.3, 0.3))
-        if (draw := self.R.rand()) < self.camera:
-            patch = cv2.GaussianBlur(patch, (0, 0), self.R.uniform(0.5, 1.6))
-        elif draw < 1.5 * self.camera:
-            patch += self.R.uniform(0.3, 1.2) * (patch - cv2.GaussianBlur(patch, (0, 0), 1.2))
+        patch = self._focus(patch)
         if self.R.rand() < 1.5 * self.camera:
             grain = cv2.GaussianBlur(self._cut(self.white, patch), (3, 3), self.R.uniform(0.3, 1))
             patch += cv2.transform(grain, (np.diag(self.R.uniform(0, 0.5, 3)) + self.R.uniform(0, 0.2)) * self.R.rand())
