@@ -21,9 +21,9 @@ def usable_cores() -> int:
 
 
 def keep_freed_memory() -> None:
-    """Have glibc reuse one photograph's memory for the next. Fetching it anew takes a tenth of the time.
+    """Have glibc reuse one photograph's or step's memory for the next. Fetching it takes up to a quarter of the time.
 
-    It holds for the whole process, so only the command calls it.
+    It holds for the whole process, so only commands call it.
     """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3  # the options' numbers in malloc.h

@@ -197,7 +197,7 @@ def inference(name: str) -> Config:
             transform="@preprocessing",
         ),
         "dataloader": make(".inference.workflow.SkipUnreadable", loader=make("DataLoader", dataset="@dataset")),
-        "inferer": TILES,
+        "inferer": make(".inference.exported.ExportInferer", pipeline="@pipeline", bundle_root="@bundle_root"),
         "postprocessing": compose(
             DECODE,
             make(".inference.workflow.SaveImageMaskd", keys="pred", overwrite="@overwrite", bundle_root="@bundle_root"),

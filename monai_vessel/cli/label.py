@@ -23,7 +23,9 @@ def label(
 ) -> None:
     """Run a MONAI Label server for 3D Slicer."""
     from monai_vessel.apps.label.server import serve
+    from monai_vessel.threads import keep_freed_memory
 
+    keep_freed_memory()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are deleted, as after Ctrl-C
     with reported(BAD_USAGE):
         serve(studies, state, model or [], host, port, device)

@@ -42,10 +42,11 @@ class TileInferer(Inferer):
     def __init__(self, pipeline: Pipeline | None = None) -> None:
         self.pipeline = pipeline or Pipeline()
 
+    def _backend(self, network: Callable[..., Any], device: torch.device) -> tuple[Predictor, int]:
+        return torch_predictor(network, device), pixels_at_once(device)
+
     def __call__(self, inputs: torch.Tensor, network: Callable[..., Any], *args: Any, **kwargs: Any) -> torch.Tensor:
-        predict = torch_predictor(lambda tiles: network(tiles, *args, **kwargs), inputs.device)
-        logits = [
-            self.pipeline.logits(picture, predict, pixels_at_once(inputs.device))
-            for picture in inputs.detach().float().cpu().numpy()
-        ]
+        bound = (lambda tiles: network(tiles, *args, **kwargs)) if args or kwargs else network
+        backend = self._backend(bound, inputs.device)
+        logits = [self.pipeline.logits(picture, *backend) for picture in inputs.detach().float().cpu().numpy()]
         return torch.from_numpy(np.stack(logits)).to(inputs.device)

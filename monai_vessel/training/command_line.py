@@ -11,6 +11,7 @@ from monai.bundle import ConfigComponent, ConfigParser, run
 from monai.utils import ensure_tuple
 
 from monai_vessel.errors import VesselError, brief_errors, is_bundle_command, print_any_name
+from monai_vessel.threads import keep_freed_memory
 from monai_vessel.training.config import running_config, running_parser
 from monai_vessel.training.own_network import class_of, drop_inherited_arguments
 
@@ -28,6 +29,8 @@ def run_engine(engine_id: str) -> None:
         engine_id: the engine's id in the config, such as ``train#trainer``.
     """
     parser = running_parser()
+    if is_bundle_command():
+        keep_freed_memory()
     if engine_id.startswith("train"):
         drop_inherited_arguments(parser.get(), set(parse_options(sys.argv[1:]) if is_bundle_command() else ()))
     parser.get_parsed_content(engine_id).run()

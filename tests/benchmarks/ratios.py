@@ -18,6 +18,7 @@ import numpy as np
 from monai_vessel import Segmenter
 from monai_vessel.data import find_cases, for_scoring, for_training
 from monai_vessel.formats import read_label, read_photograph
+from monai_vessel.threads import keep_freed_memory
 from tests.benchmarks.timing import side_by_side
 from tests.helpers import assessed, dice
 
@@ -99,18 +100,21 @@ def tiles(options):
     from monai.inferers import SlidingWindowInferer
 
     cases = for_training(find_cases(options.data), "all", validation=HELD_OUT)[1][::2]
-    for name in ("efdg", "gcc"):
-        segmenter, results = Segmenter(name, device="cpu"), []
-        network, pipeline = segmenter.bundle.network(), segmenter.pipeline
+    device = options.device
+    for name in ("general", "efdg", "gcc"):
+        segmenter, results = Segmenter(name, device=device), []
+        network, pipeline = segmenter.bundle.network().to(device), segmenter.pipeline
         overlaps = (pipeline.overlap, 0.5)
 
         @torch.no_grad()
         def plain(photograph, overlap, network=network, pipeline=pipeline):
             picture, _, frame = pipeline.prepare(photograph)
-            logits = SlidingWindowInferer(pipeline.tile, 16, overlap)(torch.from_numpy(picture.T.copy())[None], network)
-            return frame.restore(logits.sigmoid()[0, 0].numpy().T.copy()) >= pipeline.threshold
+            inputs = torch.from_numpy(picture.T.copy())[None].to(device)
+            with torch.autocast(device, enabled=device == "cuda"):
+                logits = SlidingWindowInferer(pipeline.tile, 16, overlap)(inputs, network)
+            return pipeline.decode(logits[0].float().cpu().numpy(), frame).masks["vessel"]
 
-        for case in cases:
+        for case in cases * 2:  # the first round warms up
             photograph, label, times = read_photograph(case.image), read_label(case.label), [time.perf_counter()]
             for method in (
                 lambda pixels, ours=segmenter: ours(pixels).mask,
@@ -118,25 +122,23 @@ def tiles(options):
             ):
                 results.append((dice(method(photograph), label), time.perf_counter() - times[-1]))
                 times.append(time.perf_counter())
-        (f1, ours), *others = np.reshape(results, (-1, 3, 2)).mean(axis=0)
-        print(f"{name}: {ours:.2f} s, F1 {f1:.4f}")
+        (f1, ours), *others = np.reshape(results, (2, -1, 3, 2))[1].mean(axis=0)
+        print(f"{name}: {ours:.3f} s, F1 {f1:.4f}")
         for overlap, (plain_f1, theirs) in zip(overlaps, others, strict=True):
-            print(f"  {theirs / ours:.1f}x plain MONAI at an overlap of {overlap}: {theirs:.2f} s, F1 {plain_f1:.4f}")
+            print(f"  {theirs / ours:.1f}x plain MONAI at an overlap of {overlap}: {theirs:.3f} s, F1 {plain_f1:.4f}")
 
 
 def training(options):
     from tests.benchmarks.training import bundle_step, plain_step
 
-    for name, steps in (("general", 20), ("efdg", 4), ("gcc", 8)):
-        ours, batch = bundle_step(name, options.drive, steps)
-        print(f"{name}: {batch / ours:.0f} patches a second, {ours:.3f} s a step")
-        for patches in (1, 4):
-            theirs = plain_step(name, for_scoring(find_cases(options.drive), part="validation"), patches, 4)
-            print(f"  {theirs / ours:.1f}x plain MONAI with {patches} patch(es) from each augmented photograph")
-        if name == "general" and options.peer_training:
-            few, more = (run(options.peer_training, steps=count)[0] for count in (1, 4))
-            theirs, own = 4000 * (more - few) / 3 / 60, 12_000 * ours / 60
-            print(f"  the DRIVE recipe: {theirs / own:.1f}x, {own:.0f} min against the peer's {theirs:.0f} min")
+    folder, device = options.data / "CHASE_DB1", options.device
+    cases = for_scoring(find_cases(folder), part="validation")
+    steps = {"general": 20, "efdg": 8, "gcc": 8} if device == "cpu" else dict.fromkeys(("general", "efdg", "gcc"), 64)
+    plain = {name: plain_step(name, cases, 4, steps[name], device) for name in steps}
+    keep_freed_memory()  # as our training command does. It cannot be undone, so plain MONAI goes first
+    for name, theirs in plain.items():
+        ours, batch = bundle_step(name, folder, steps[name], device)
+        print(f"{name}: {batch / ours:.0f} patches a second, {theirs / ours:.1f}x plain MONAI with four a picture")
 
 
 def measuring(options):
@@ -158,7 +160,7 @@ if __name__ == "__main__":
     parser.add_argument("--peer", action="append", default=[], help="a command that segments {input} into {output}")
     parser.add_argument("--peer-anatomy", help="a command that finds arteries and veins in {input}, into {output}")
     parser.add_argument("--earlier", help="an earlier release's command that segments {input} into {output}")
-    parser.add_argument("--peer-training", help="a command that takes {steps} of the peer's training")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="for `tiles` and `training`")
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

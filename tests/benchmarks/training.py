@@ -16,24 +16,31 @@ from monai_vessel import transforms as ours
 from monai_vessel.inference.bundle import Bundle
 
 BOTH = ["image", "label"]
+WORKERS = {"cpu": 0, "cuda": 8}
 
 
-def bundle_step(name, folder, steps):
+def pace(times, device):
+    """Workers deliver in bursts, so their steps are averaged, once what they drew ahead is used up."""
+    return float(np.mean(np.diff(times[3 * WORKERS[device] :])) if WORKERS[device] else np.median(np.diff(times[1:])))
+
+
+def bundle_step(name, folder, steps, device):
     root, times = Bundle(name).root, []
     with TemporaryDirectory() as runs:
-        settings = {"bundle_root": str(root), "dataset_dir": str(folder), "output_dir": runs, "device": "cpu"}
+        settings = {"bundle_root": str(root), "dataset_dir": str(folder), "output_dir": runs, "device": device}
+        settings |= {"workers": WORKERS[device], "steps_per_epoch": 2 * steps, "never_worse": False}
         workflow = ConfigWorkflow(str(root / "configs" / "train.json"), logging_file=False, **settings)
         workflow.initialize()
         trainer = workflow.trainer
         trainer.add_event_handler(Events.ITERATION_COMPLETED, lambda: times.append(time.perf_counter()))
         trainer.add_event_handler(Events.ITERATION_COMPLETED(once=steps + 2), trainer.interrupt)
         trainer.run()
-    return float(np.median(np.diff(times[1:]))), trainer.data_loader.batch_size
+    return pace(times, device), trainer.data_loader.batch_size
 
 
-def plain_step(name, cases, patches, steps):
+def plain_step(name, cases, patches, steps, device):
     bundle = Bundle(name)
-    settings, network = bundle.config("train"), bundle.network().train()
+    settings, network = bundle.config("train"), bundle.network().to(device).train()
     size = settings["patch_size"] if isinstance(settings["patch_size"], int) else bundle.pipeline.tile
     augment = [
         *(ours.LoadImageRGBd("image"), ours.LoadMaskd("label"), ours.EnsureFundusLayoutd(BOTH)),
@@ -47,11 +54,17 @@ def plain_step(name, cases, patches, steps):
         transforms.RandSpatialCropSamplesd(BOTH, size, patches),
     ]
     dataset = CacheDataset([case.as_item() for case in cases], transforms.Compose(augment), progress=False)
-    loader = DataLoader(dataset, batch_size=settings["batch_size"] // patches, sampler=[*range(len(cases))] * 100)
+    pictures, order = settings["batch_size"] // patches, [*range(len(cases))] * 1000
+    loader = DataLoader(dataset, batch_size=pictures, sampler=order, num_workers=WORKERS[device])
     optimizer, loss, times = torch.optim.AdamW(network.parameters()), DiceCELoss(sigmoid=True, batch=True), []
-    for batch in islice(loader, steps + 1):
+    scaler = torch.GradScaler(enabled=device == "cuda")
+    for batch in islice(loader, steps + 2):
         optimizer.zero_grad()
-        loss(network(batch["image"]), batch["label"]).backward()
-        optimizer.step()
+        with torch.autocast(device, enabled=device == "cuda"):
+            value = loss(network(batch["image"].to(device)), batch["label"].to(device))
+        scaler.scale(value).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        value.item()
         times.append(time.perf_counter())
-    return float(np.median(np.diff(times)))
+    return pace(times, device)

@@ -19,7 +19,7 @@ from monai_vessel.formats.files import writable_folder
 from monai_vessel.imaging.pipeline import DEFAULT_MODEL
 from monai_vessel.morphometry.quality import has_vessels
 from monai_vessel.results.update import failure
-from monai_vessel.threads import in_threads
+from monai_vessel.threads import in_threads, keep_freed_memory
 
 log = logging.getLogger(__name__)
 
@@ -110,6 +110,7 @@ class VesselApplication(Application):
 
 def main() -> int:
     """Run it. The status is 0 if all is done, 1 if a photograph failed or there was none, and 2 for bad usage."""
+    keep_freed_memory()
     application = VesselApplication()
     try:
         application.run()
