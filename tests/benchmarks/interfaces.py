@@ -1,82 +1,70 @@
-"""Warm seconds a photograph through each interface.
+"""Warm seconds a photograph, and peak memory, through each interface.
 
 python -m tests.benchmarks.interfaces MODEL PHOTOGRAPH WIDTH,... COUNT INTERFACE...
 Run `label` and `deploy` in their own environments, each together with `command`.
 """
 
 import logging
+import re
 import shlex
-import shutil
 import sys
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
 
-from monai_vessel import Segmenter
 from monai_vessel.formats import read_photograph
 from monai_vessel.inference.bundle import Bundle
-from tests.benchmarks.ratios import SEGMENT, run
+from tests.benchmarks.ratios import LAUNCHER, SEGMENT, run
 from tests.dicom import photograph_file
 from tests.helpers import save
 
-
-def timed(function, items):
-    function(items[0])
-    start = time.perf_counter()
-    for item in items:
-        function(item)
-    return (time.perf_counter() - start) / len(items)
+LOOP = """import pathlib, sys, monai_vessel
+segmenter = monai_vessel.Segmenter(sys.argv[1])
+for path in pathlib.Path(sys.argv[2]).iterdir():
+    segmenter(path)"""
+PYTHON = shlex.quote(sys.executable)
+BUNDLE = (
+    "--config_file {model}/configs/inference.json --bundle_root {model} --dataset_dir {input} --output_dir {output}"
+)
 
 
 def process(command, write=save):
-    def seconds(model, pixels, count, scratch):
+    def measure(model, pixels, count, scratch):
         for folder, files in (("one", 1), ("many", count + 1)):
             for number in range(files):
-                write(scratch / folder / f"{number}.jpg", pixels)
-        line = f"{command} --model {shlex.quote(str(Bundle(model).root))}"
-        one = min(run(line, input=scratch / "one", output=scratch / f"out{n}")[0] for n in range(2))
-        return (run(line, input=scratch / "many", output=scratch / "out")[0] - one) / count
+                write(scratch / folder / f"{number}.jpg", pixels[:, number % 50 :][number // 50 :])  # no two are twins
+        once = partial(run, f"{LAUNCHER} {command}", model=Bundle(model).root)
+        one = min(once(input=scratch / "one", output=scratch / f"out{n}")[0] for n in range(2))
+        seconds, peak = once(input=scratch / "many", output=scratch / "out")
+        return (seconds - one) / count, peak
 
-    return seconds
-
-
-def python(model, pixels, count, scratch):
-    return timed(Segmenter(model), [save(scratch / "eye.jpg", pixels)] * count)
-
-
-def bundle(model, pixels, count, scratch):
-    from monai.bundle import ConfigWorkflow
-
-    for number in range(count):
-        save(scratch / "in" / f"{number}.jpg", pixels)
-    folders = {
-        "bundle_root": str(Bundle(model).root),
-        "dataset_dir": str(scratch / "in"),
-        "output_dir": str(scratch / "out"),
-    }
-    workflow = ConfigWorkflow(
-        f"{Bundle(model).root}/configs/inference.json", workflow_type="infer", logging_file=False, **folders
-    )
-    workflow.initialize()
-    return timed(lambda _: (workflow.run(), shutil.rmtree(scratch / "out")), [None]) / count
+    return measure
 
 
 def label(model, pixels, count, scratch):
     from tests.hosts.test_label import SLICER, running
 
     with running(save(scratch / "studies" / "eye.jpg", pixels).parent) as server:
-        return timed(lambda name: server.client.infer(model, name, SLICER), ["eye"] * count)
+        server.client.infer(model, "eye", SLICER)
+        start = time.perf_counter()
+        for _ in range(count):
+            Path(server.client.infer(model, "eye", SLICER)[0]).unlink()
+        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1]
+        return (time.perf_counter() - start) / count, int(peak) / 1024
 
 
+COMMAND = SEGMENT + " --model {model}"
 INTERFACES = {
-    "command": process(SEGMENT),
-    "measure": process(f"{SEGMENT} --measure"),
-    "report": process(f"{SEGMENT} --report"),
-    "deploy": process(f"{sys.executable} -m monai_vessel.apps.deploy -i {{input}} -o {{output}}", photograph_file),
-    **{interface.__name__: interface for interface in (python, bundle, label)},
+    "command": process(COMMAND),
+    **{option: process(f"{COMMAND} --{option}") for option in ("anatomy", "measure", "report")},
+    "python": process(f"{PYTHON} -c {shlex.quote(LOOP)} {{model}} {{input}}"),
+    "bundle": process(f"{PYTHON} -m monai.bundle run inference {BUNDLE}"),
+    "deploy": process(PYTHON + " -m monai_vessel.apps.deploy -i {input} -o {output} --model {model}", photograph_file),
+    "label": label,
 }
 
 if __name__ == "__main__":
@@ -90,5 +78,5 @@ if __name__ == "__main__":
         )
         for name in names:
             with TemporaryDirectory() as folder:
-                seconds = INTERFACES[name](model, resized, int(count), Path(folder))
-            print(f"{width} px, {name}: {seconds:.3f} s", flush=True)
+                seconds, peak = INTERFACES[name](model, resized, int(count), Path(folder))
+            print(f"{width} px, {name}: {seconds:.3f} s, {peak:.0f} MB", flush=True)

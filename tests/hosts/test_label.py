@@ -59,7 +59,9 @@ def running(studies, *options):
             while not (url := re.search(r"http://127\.0\.0\.1:\d+", log.read_text())):
                 assert process.poll() is None and time.monotonic() < deadline, log.read_text()
                 time.sleep(0.2)
-            yield SimpleNamespace(url=url[0], client=MONAILabelClient(url[0], studies.parent), studies=studies, log=log)
+            yield SimpleNamespace(
+                url=url[0], client=MONAILabelClient(url[0], studies.parent), studies=studies, log=log, pid=process.pid
+            )
         finally:
             process.terminate()
     for text in (log, *studies.rglob("*.log")):
