@@ -55,26 +55,6 @@ _CONSISTENT = {
     "train#inferer": make(".training.TwinInferer", twins="$@batch_size // 3", mixed_precision="@mixed_precision"),
 }
 
-
-def long_run(epochs: int, batch_size: int, patch_size: int, learning_rate: float, pretrained: bool = False) -> Config:
-    """The overlay of a run for a GPU, on a list that names some photographs several times."""
-    return _LISTED | {
-        "pretrained": pretrained,
-        "epochs": epochs,
-        "steps_per_epoch": 1000,
-        "batch_size": batch_size,
-        "patch_size": patch_size,
-        "learning_rate": learning_rate,
-        "val_interval": "@epochs",
-        "workers": 4,
-        "train#dataset#hash_as_key": True,
-        "train#dataset#num_workers": "$max(@workers, 1)",
-        "train#sampler#num_samples": "$@steps_per_epoch * @batch_size // 4",
-        "train#dataloader#_target_": "monai_vessel.training.EchoLoader",
-        "train#dataloader#device": "@device",
-    }
-
-
 GENERAL: Config = OPEN_DATA | {
     "title": "Lean U-Net",
     "description": "The fastest and most accurate model, for colour and red-free fundus photographs.",
@@ -233,10 +213,11 @@ def on_benchmark(paper: str, data_set: str) -> Config:
 _SELF_TRAINED: Config = GENERAL | {
     "changelog": {"0.3.0": "First release."},
     "network": GENERAL["network"]
-    | {"in_channels": 4, "out_channels": 2, "features": [16, 32, 64, 80, 112], "depth": [1, 1, 2, 2, 4]},
+    | {"in_channels": 4, "out_channels": 2, "features": [16, 32, 48, 64, 96], "depth": [1, 1, 2, 2, 2]},
     "demo_epochs": 2,
     "settings": GENERAL["settings"] | {"batch_size": 4, "patch_size": 256},
 }
+_SECOND_ROUND = _LISTED | {"pretrained": True, "learning_rate": 0.004}
 
 ARTERY_VEIN = _SELF_TRAINED | {
     "title": "Artery and vein",
@@ -252,14 +233,14 @@ Research use only. These weights learned from the artery and vein labels of HRF 
     "loss": make(".training.VesselClassLoss"),
     "zoom": [0.8, 1.6],
     "patches": {"spread": 0.8},
-    "augmentations": [APPEARANCE | {"disease": 0.15, "pale": 0.12, "defocus": 0.35}],
+    "augmentations": [APPEARANCE | {"disease": 0.15}],
     "overlays": {
-        "train_teacher": long_run(7, 12, 384, 0.005),
-        "train_student": long_run(10, 12, 384, 0.004, pretrained=True),
-        "train_release": long_run(10, 12, 384, 0.003, pretrained=True),
+        "train_teacher": _LISTED | {"epochs": 40, "learning_rate": 0.006, "val_interval": 40},
+        "train_release": _SECOND_ROUND | {"epochs": 72, "val_interval": 72},
     },
 }
 
+_WIDE_PUPIL = {"train#preprocessing#transforms#6#small_pupil": 0}
 DISC_FOVEA = _SELF_TRAINED | {
     "title": "Optic disc and fovea",
     "task": "Find the optic disc and the fovea in fundus photographs",
@@ -270,14 +251,18 @@ DISC_FOVEA = _SELF_TRAINED | {
     # Without Dice the probabilities stay honest, so a fovea that disease hides still has a low, wide peak.
     "loss": make(".training.StructureLoss", loss=make("torch.nn.BCEWithLogitsLoss")),
     "zoom": [0.75, 1.8],
-    "patches": {"rotation": 25, "spread": 0.65},
+    "patches": {"rotation": 25, "spread": 0.55},
     "augmentations": [
-        make(".training.RandViewd", keys=BOTH, diameter="$@pipeline.diameter", haze=0.3),
+        make(".training.RandViewd", keys=BOTH, diameter="$@pipeline.diameter"),
         APPEARANCE | {"disease": 0.1},
     ],
     "overlays": {
-        "train_teacher": long_run(7, 12, 320, 0.005),
-        "train_release": long_run(20, 12, 320, 0.004, pretrained=True),
+        "train_teacher": _LISTED
+        | _WIDE_PUPIL
+        | {"loss": SEGMENTATION_LOSS}
+        | {"epochs": 16, "learning_rate": 0.006, "val_interval": 16},
+        "train_student": _SECOND_ROUND | _WIDE_PUPIL | {"epochs": 60, "val_interval": 60},
+        "train_release": _SECOND_ROUND | {"epochs": 28, "learning_rate": 0.002, "val_interval": 28},
     },
 }
 

@@ -24,7 +24,7 @@ class RandAppearanced(Randomizable, MapTransform):
     the FOV, stays 0.
 
     Args:
-        keys: the patches, of at most 384 px. Channels after the third, which are masks, pass unchanged.
+        keys: the patches, of at most 256 px. Channels after the third, which are masks, pass unchanged.
         disease: the probability of each kind of lesion and pattern.
         camera: the probability of each fault of the camera.
         edges: the probability of the edge of a flare or of a mosaic's tile. A band along the FOV's rim is three times

@@ -99,6 +99,12 @@ def test_the_default_model_draws_true_widths_where_observers_do_not(image, label
     assert theirs == pytest.approx(observer, abs=0.03)
 
 
+def test_slight_blur_leaves_the_default_models_widths(photograph):
+    sharp, soft = (Segmenter()(each).mask for each in (photograph, cv2.GaussianBlur(photograph, (0, 0), 0.002 * 700)))
+    before, after = (np.median(width_ratios(mask, photograph, 700)) for mask in (sharp, soft))
+    assert after == pytest.approx(before, rel=0.03)
+
+
 def test_the_default_models_trees_are_whole_and_its_threshold_leaves_their_width(photograph):
     masks = [Segmenter(threshold=threshold)(photograph).mask for threshold in (0.2, None, 0.8)]
     assert pieces(masks[1]) <= 15

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+import torch
+
+from monai_vessel.training import RandAppearanced
+
+
+def test_defocus_blurs_a_vessel_but_keeps_the_contrast():
+    patch = torch.full((3, 64, 64), 1e-3)
+    patch[:, :, 30:33] = -1
+
+    def greens(defocus):
+        change = RandAppearanced("image", disease=0, camera=0, defocus=defocus)
+        return np.array([change.set_random_state(seed)({"image": patch})["image"][1] for seed in range(20)])
+
+    sharp, soft = greens(0), greens(1)
+    assert np.abs(soft).mean(axis=(1, 2)) == pytest.approx(np.abs(sharp).mean(axis=(1, 2)), rel=1e-3)
+    assert (soft[:, 0, 29] < -0.05).all()
+    assert (sharp[:, 0, 29] > 0).all()
+
+
+def test_a_pale_fundus_has_green_bands_and_leaves_the_surround_alone():
+    patch = torch.full((3, 96, 96), 1e-3)
+    patch[:, :20] = 0
+    plain, pale = (RandAppearanced("image", disease=0, camera=0, pale=share) for share in (0, 1))
+    spreads = []
+    for seed in range(20):
+        changed = pale.set_random_state(seed)({"image": patch})["image"]
+        assert not changed[:, :20].any()
+        assert plain.set_random_state(seed)({"image": patch})["image"].abs().max() < 0.01
+        spreads.append(changed[:, 20:].std(dim=(1, 2)).tolist())
+    red, green, blue = np.median(spreads, axis=0)
+    assert green > max(red, blue, 0.15)
