@@ -262,7 +262,10 @@ DISC_FOVEA = _SELF_TRAINED | {
         | {"loss": SEGMENTATION_LOSS}
         | {"epochs": 16, "learning_rate": 0.006, "val_interval": 16},
         "train_student": _SECOND_ROUND | _WIDE_PUPIL | {"epochs": 60, "val_interval": 60},
-        "train_release": _SECOND_ROUND | {"epochs": 28, "learning_rate": 0.002, "val_interval": 28},
+        "train_pupil": _SECOND_ROUND | {"epochs": 28, "learning_rate": 0.002, "val_interval": 28},
+        "train_release": _SECOND_ROUND
+        | {"train#preprocessing#transforms#5#spread": 0.65, "train#preprocessing#transforms#6#haze": 0.3}
+        | {"epochs": 56, "learning_rate": 0.003, "val_interval": 56},
     },
 }
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from monai_vessel.training import RandAppearanced
+from monai_vessel.training import RandAppearanced, RandViewd
 
 
 def test_defocus_blurs_a_vessel_but_keeps_the_contrast():
@@ -31,3 +31,16 @@ def test_a_pale_fundus_has_green_bands_and_leaves_the_surround_alone():
         spreads.append(changed[:, 20:].std(dim=(1, 2)).tolist())
     red, green, blue = np.median(spreads, axis=0)
     assert green > max(red, blue, 0.15)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_haze_leaves_the_labels_and_the_surround_alone(seed):
+    y, x = np.ogrid[:128, :128]
+    label = torch.tensor(np.array([np.hypot(x - 40, y - 64) < 10, np.hypot(x - 90, y - 64) < 3]), dtype=torch.float32)
+    image = torch.rand(4, 128, 128, generator=torch.Generator().manual_seed(seed)) + 0.1
+    view = RandViewd(["image", "label"], 128, haze=1).set_random_state(seed)({"image": image, "label": label})
+    changed, shown = RandAppearanced("image").set_random_state(seed)(view)["image"], view["image"][0] != 0
+    assert changed.dtype == torch.float32
+    assert changed.isfinite().all()
+    assert not changed[:, ~shown].any()
+    assert torch.equal(view["label"], label * shown)
