@@ -15,7 +15,7 @@ import jinja2
 
 from monai_vessel.data import find_cases, for_scoring, public_set
 from monai_vessel.inference.bundle import Bundle
-from tools.recipes import NATIVE_DIAMETERS, PAPERS, TERMS
+from tools.recipes import ABLATION_STEPS, NATIVE_DIAMETERS, PAPERS, TERMS
 
 ROOT = Path(__file__).parents[1]
 
@@ -74,6 +74,7 @@ if __name__ == "__main__":
     )
     templates.filters |= {"figure": figure, "cells": cells}
     templates.globals |= {"scores": cache(experiments.scores), "ablation": experiments.ablation}
+    templates.globals |= {"ablation_steps": ABLATION_STEPS}
     templates.globals |= {"papers": PAPERS, "sets": {name: public_set(name) for name in NATIVE_DIAMETERS}}
     for paper in PAPERS:
         for data_set, terms in TERMS.items():
