@@ -60,7 +60,7 @@ def test_both_ranks_end_training_with_the_saved_weights(labelled, tmp_path):
     configs = [f"bundles/general/configs/{name}.json" for name in ("train", "multi_gpu_train")]
     keep = f"$torch.save(@network_def.state_dict(), '{tmp_path}/rank' + str(torch.distributed.get_rank()))"
     options = ["--dataset_dir", labelled, "--output_dir", tmp_path / "runs", "--epochs", 1, "--steps_per_epoch", 3]
-    options += ["--device", "cpu"]
+    options += ["--device", "cpu", "--never_worse", False]  # three steps may not beat the starting weights
     result = two_ranks(
         "-m", "monai.bundle", "run", "training", "--config_file", configs, *options, "--finalize", [keep]
     )
