@@ -25,8 +25,8 @@ class RandViewd(Randomizable, MapTransform):
         keys: the patch, and then its label, whose channels are the disc and the fovea.
         diameter: of a whole field of view, in pixels.
         small_pupil: the probability of each mark of an undilated pupil: glare at the rim, and a dark macula.
-        haze: the probability of a veil over a part of the view, of the lens's reflexes, of a disc as red as the
-            retina, and of a view that goes on, without features, beyond the photograph's rim.
+        haze: the probability of a veil over a part of the view, of the lens's reflexes, and of a view that goes
+            on, without features, beyond the photograph's rim. A disc as dull as the retina is half as likely.
     """
 
     def __init__(self, keys: KeysCollection, diameter: int, small_pupil: float = 0.35, haze: float = 0.0) -> None:

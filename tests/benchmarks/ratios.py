@@ -134,7 +134,7 @@ def training(options):
     folder, device = options.data / "CHASE_DB1", options.device
     cases = for_scoring(find_cases(folder), part="validation")
     steps = {"general": 20, "efdg": 8, "gcc": 8} if device == "cpu" else dict.fromkeys(("general", "efdg", "gcc"), 64)
-    plain = {name: plain_step(name, cases, 4, steps[name], device) for name in steps}
+    plain = {name: plain_step(name, cases, steps[name], device) for name in steps}
     keep_freed_memory()  # as our training command does. It cannot be undone, so plain MONAI goes first
     for name, theirs in plain.items():
         ours, batch = bundle_step(name, folder, steps[name], device)

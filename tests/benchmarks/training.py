@@ -16,6 +16,7 @@ from monai_vessel import transforms as ours
 from monai_vessel.inference.bundle import Bundle
 
 BOTH = ["image", "label"]
+PATCHES = 4  # cut from each augmented picture
 WORKERS = {"cpu": 0, "cuda": 8}
 
 
@@ -38,7 +39,7 @@ def bundle_step(name, folder, steps, device):
     return pace(times, device), trainer.data_loader.batch_size
 
 
-def plain_step(name, cases, patches, steps, device):
+def plain_step(name, cases, steps, device):
     bundle = Bundle(name)
     settings, network = bundle.config("train"), bundle.network().to(device).train()
     size = settings["patch_size"] if isinstance(settings["patch_size"], int) else bundle.pipeline.tile
@@ -51,10 +52,10 @@ def plain_step(name, cases, patches, steps, device):
         transforms.RandScaleIntensityd("image", 0.3, 1.0),
         transforms.RandShiftIntensityd("image", 0.5, prob=1.0),
         transforms.RandGaussianNoised("image", 0.3),
-        transforms.RandSpatialCropSamplesd(BOTH, size, patches),
+        transforms.RandSpatialCropSamplesd(BOTH, size, PATCHES),
     ]
     dataset = CacheDataset([case.as_item() for case in cases], transforms.Compose(augment), progress=False)
-    pictures, order = settings["batch_size"] // patches, [*range(len(cases))] * 1000
+    pictures, order = settings["batch_size"] // PATCHES, [*range(len(cases))] * 1000
     loader = DataLoader(dataset, batch_size=pictures, sampler=order, num_workers=WORKERS[device])
     optimizer, loss, times = torch.optim.AdamW(network.parameters()), DiceCELoss(sigmoid=True, batch=True), []
     scaler = torch.GradScaler(enabled=device == "cuda")
