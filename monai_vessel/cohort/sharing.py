@@ -1,5 +1,6 @@
 """Share work between the processes that ``torchrun`` starts."""
 
+import atexit
 import os
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -20,7 +21,17 @@ class Ranks:
         if self.count > 1:
             from torch import distributed
 
-            distributed.init_process_group("gloo", timeout=timedelta(days=7))  # a rank may finish long before another
+            distributed.init_process_group("gloo")
+            # A thread of gloo's that frees a tensor while Python exits aborts the process. The threads end with their
+            # group, and libraries keep the default one in their default arguments. So the ranks talk in another.
+            self._group = distributed.new_group(timeout=timedelta(days=7))  # a rank may finish long before another
+            atexit.register(self._leave)
+
+    def _leave(self) -> None:
+        from torch import distributed
+
+        distributed.destroy_process_group()
+        del self._group
 
     def device(self, asked: str) -> str:
         """Unless one is named, a GPU of this process's own."""
@@ -37,7 +48,7 @@ class Ranks:
 
         everyone: list[Any] = [None] * self.count
         try:
-            distributed.all_gather_object(everyone, own)
+            distributed.all_gather_object(everyone, own, group=self._group)
         except RuntimeError as error:
             raise VesselError("Another process has stopped. Run the same command again to finish its work.") from error
         return everyone
@@ -56,10 +67,6 @@ class Ranks:
         return items[self.rank :: self.count]
 
     def gather(self, results: list[R]) -> list[R]:
-        """The results of every process, in the order of the items that were shared. Destroys the process group."""
+        """The results of every process, in the order of the items that were shared."""
         shares = self._exchange(results)
-        if self.count > 1:
-            from torch import distributed
-
-            distributed.destroy_process_group()
         return [shares[index % self.count][index // self.count] for index in range(sum(map(len, shares)))]

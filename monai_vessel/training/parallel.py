@@ -38,4 +38,8 @@ def replicate(network: nn.Module) -> nn.Module:
     """
     if "train" not in running_config():
         return network  # in evaluation, each process goes through its own photographs
-    return nn.parallel.DistributedDataParallel(network, find_unused_parameters=True)
+    # The wrapper keeps its group's threads alive, and one that still frees a tensor while Python exits aborts the
+    # process. So it gets a group of its own, and the default one, which is used last, can be destroyed.
+    return nn.parallel.DistributedDataParallel(
+        network, process_group=distributed.new_group(), find_unused_parameters=True
+    )

@@ -69,3 +69,36 @@ def test_both_ranks_end_training_with_the_saved_weights(labelled, tmp_path):
     for rank in ("rank0", "rank1"):
         torch.testing.assert_close(torch.load(tmp_path / rank), torch.load(run / "models" / "model.pt"), atol=0, rtol=0)
     assert "parallel" not in (run / "configs" / "train.json").read_text()
+
+
+# A thread of the group that was used last can abort its process, if the group is still alive when Python exits.
+WATCHED = """
+import atexit, os, runpy, sys, weakref
+from torch import distributed
+
+def watched(collective):
+    def call(*arguments, **options):
+        used.append(weakref.ref(options.get("group") or distributed.group.WORLD))
+        return collective(*arguments, **options)
+    return call
+
+used = []
+for name in ("all_gather_object", "all_reduce"):
+    setattr(distributed, name, watched(getattr(distributed, name)))
+atexit.register(lambda: os.write(1, b"group freed" if used[-1]() is None else b"group alive"))
+runpy.run_module(sys.argv.pop(1), run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("job", ["segment", "train", "evaluate"])
+def test_a_job_frees_its_process_group_before_python_exits(job, small_bundle, tmp_path):
+    data = write_synthetic_set(tmp_path / "data", 3, shape=(150, 170))
+    (program := tmp_path / "watched.py").write_text(WATCHED)
+    configs = [str(small_bundle / "configs" / f"{name}.json") for name in (job, "multi_gpu_train")]
+    line = ["monai.bundle", "run", "--config_file", configs, "--dataset_dir", data, "--output_dir", tmp_path / "out"]
+    line += ["--epochs", 1, "--steps_per_epoch", 2] * (job == "train")
+    if job == "segment":
+        line = ["monai_vessel", "segment", data / "images", "-o", tmp_path / "out"]
+    result = two_ranks(program, *line)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("group freed") == 2
