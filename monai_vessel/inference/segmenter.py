@@ -1,7 +1,7 @@
 """Segment one photograph from Python."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -24,6 +24,7 @@ from monai_vessel.imaging.retina import can_be_retina
 from monai_vessel.inference.backends import load_predictor
 from monai_vessel.inference.bundle import Bundle, bundles_to_run, structures_of
 from monai_vessel.structures import STRUCTURES, VESSEL, VESSEL_CLASSES, Mask, with_vessels
+from monai_vessel.threads import in_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,3 +207,14 @@ class Segmenter:
             makers |= {name: found.probabilities.makers[name] for name in pipeline.outputs}
         del fov, found, inputs  # each holds a mask of the photograph's size
         return Segmentation(with_vessels(masks), Probabilities(makers), frame.fov(), photograph, frame, angle_of_view)
+
+    def map(self, sources: Iterable[StrPath | NDArray[Any]]) -> Iterator[Segmentation]:
+        """Segment photographs in their order, a few at a time, which is faster than a loop. Memory stays flat.
+
+        Args:
+            sources: files or arrays, as for a call. They are taken as the results are, so there may be any number.
+
+        Raises:
+            VesselError: in the place of the first photograph that cannot be used, after the results before it.
+        """
+        return in_threads(self, sources)

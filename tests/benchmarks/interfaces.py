@@ -23,9 +23,9 @@ from tests.dicom import photograph_file
 from tests.helpers import save
 
 LOOP = """import pathlib, sys, monai_vessel
-segmenter = monai_vessel.Segmenter(sys.argv[1])
-for path in pathlib.Path(sys.argv[2]).iterdir():
-    segmenter(path)"""
+segmenter, paths = monai_vessel.Segmenter(sys.argv[1]), pathlib.Path(sys.argv[2]).iterdir()
+for result in segmenter.map(paths) if sys.argv[3] == "map" else map(segmenter, paths):
+    pass"""
 PYTHON = shlex.quote(sys.executable)
 BUNDLE = (
     "--config_file {model}/configs/inference.json --bundle_root {model} --dataset_dir {input} --output_dir {output}"
@@ -61,7 +61,7 @@ COMMAND = SEGMENT + " --model {model}"
 INTERFACES = {
     "command": process(COMMAND),
     **{option: process(f"{COMMAND} --{option}") for option in ("anatomy", "measure", "report")},
-    "python": process(f"{PYTHON} -c {shlex.quote(LOOP)} {{model}} {{input}}"),
+    **{way: process(f"{PYTHON} -c {shlex.quote(LOOP)} {{model}} {{input}} {way}") for way in ("loop", "map")},
     "bundle": process(f"{PYTHON} -m monai.bundle run inference {BUNDLE}"),
     "deploy": process(PYTHON + " -m monai_vessel.apps.deploy -i {input} -o {output} --model {model}", photograph_file),
     "label": label,

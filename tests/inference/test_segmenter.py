@@ -122,3 +122,18 @@ class TestOneMaskFromEveryForm:
 
     def test_luminance(self, clean, photograph):
         assert dice(clean[0](Image.fromarray(photograph).convert("L")).mask, clean[1].mask) >= 0.85
+
+
+def test_map_keeps_the_order_and_stops_at_what_cannot_be_used(quick_bundle, tmp_path):
+    segmenter, eyes = Segmenter(quick_bundle), [synthetic_fundus(seed, (150, 170)).photograph for seed in range(7)]
+    results = segmenter.map([*eyes, tmp_path / "missing.png", EYE])
+    for eye in eyes:
+        np.testing.assert_array_equal(next(results).mask, segmenter(eye).mask)
+    with pytest.raises(VesselError, match=r"missing\.png"):
+        next(results)
+
+
+def test_map_takes_only_a_few_photographs_ahead(quick_bundle):
+    sources = iter([EYE] * 1000)
+    next(Segmenter(quick_bundle).map(sources))
+    assert len(list(sources)) > 990
