@@ -10,6 +10,7 @@ from monai.config import KeysCollection
 from monai.transforms import MapTransform, Randomizable
 from numpy.typing import NDArray
 
+from monai_vessel.training.appearance import happens
 from monai_vessel.transforms.bridge import Item
 
 Plane = NDArray[np.float32]
@@ -61,23 +62,20 @@ class RandViewd(Randomizable, MapTransform):
         sizes = self.R.uniform(0.15, 0.4) * self.radius * self.R.uniform(0.8, 1.3, 2)
         return np.asarray(np.exp(-(((x - centre[0]) / sizes[0]) ** 2) - ((y - centre[1]) / sizes[1]) ** 2), np.float32)
 
-    def _happens(self, probability: float) -> bool:
-        return bool(probability and self.R.rand() < probability)
-
     def _hazy(self, image: Plane, x: Plane, y: Plane, disc: Plane) -> None:
-        if self._happens(self.haze / 2) and disc.sum() > 100:
+        if happens(self.R, self.haze / 2) and disc.sum() > 100:
             soft = cv2.GaussianBlur(disc, (0, 0), 3)
             around = cv2.blur(disc, (41, 41)) * (1 - soft)
             for plane in image[:3]:
                 excess = np.average(plane, weights=disc) - np.average(plane, weights=around + 1e-9)
                 plane -= soft * np.float32(excess * self.R.uniform(0.6, 1.1))
-        if self._happens(self.haze):
+        if happens(self.R, self.haze):
             field = self.R.normal(self.R.uniform(-0.2, 0.6), 0.5, (4, 4)).astype(np.float32)
             veil = np.clip(cv2.resize(field, image.shape[:0:-1], interpolation=cv2.INTER_CUBIC), 0, 0.95)
             image[3:] *= veil < self.R.uniform(0.4, 0.9)
             colour = self.R.uniform(-2, 3) + self.R.uniform([-1, 0, 0], [0, 1.5, 3])
             image[:3] += veil * (colour.astype(np.float32)[:, None, None] - image[:3])
-        for _ in range(self.R.randint(1, 4) if self._happens(self.haze) else 0):
+        for _ in range(self.R.randint(1, 4) if happens(self.R, self.haze) else 0):
             (left, top), sizes = self.R.normal(0, 0.3 * self.radius, 2), self.R.uniform(0.03, 0.13, 2) * self.radius
             reflex = np.exp(-np.square((x - left) / sizes[0])) * np.exp(-np.square((y - top) / sizes[1]))
             colour = self.R.uniform(1, 6) * self.R.uniform([0.4, 0.9, 1], [1, 1.1, 1.8])
@@ -100,7 +98,7 @@ class RandViewd(Randomizable, MapTransform):
         )
         inside, squared = self._aperture(x, y)
         seen = (image[0] != 0) | (image[1] != 0)
-        if not inside.all() and self._happens(self.haze):
+        if not inside.all() and happens(self.R, self.haze):
             image *= np.minimum(cv2.distanceTransform(seen.view(np.uint8), cv2.DIST_L2, 3) / 12, 1)
         else:
             inside &= seen
@@ -109,9 +107,9 @@ class RandViewd(Randomizable, MapTransform):
         if self.R.rand() < 0.35 and (disc := np.nan_to_num(label[0])).sum() > 100:
             light += self._other_disc(disc)
         image[:3] += light * self.R.uniform(0.7, 1.2, (3, 1, 1)).astype(np.float32)
-        if self._happens(self.small_pupil):
+        if happens(self.R, self.small_pupil):
             image[:3] += self._glare(x, y, inside)
-        if self._happens(self.small_pupil) and (fovea := np.nan_to_num(label[1])).any():
+        if happens(self.R, self.small_pupil) and (fovea := np.nan_to_num(label[1])).any():
             shadow = self._shadow(x, y, fovea)
             image *= 1 - np.minimum(shadow * np.float32(self.R.uniform(0.5, 2)), 1)
             depths = self.R.uniform(2, 9) * self.R.uniform([0.9, 0.4, 0], [1.3, 1, 0.6])
