@@ -6,16 +6,13 @@ import platform
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
-T = TypeVar("T")
-R = TypeVar("R")
 _MOST_THREADS = 4  # each holds a photograph and its results, and the network uses every core anyway
 
 
 def usable_cores() -> int:
     """The cores of this process's affinity, or ``OMP_NUM_THREADS`` (which torchrun sets) if that is less."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     asked = os.environ.get("OMP_NUM_THREADS", "")
     return max(min(int(asked), cores), 1) if asked.isdecimal() else cores
 
@@ -31,7 +28,7 @@ def keep_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """``map``, a few items at a time, so that one's decoding and writing overlap another's network."""
     threads = min(usable_cores(), _MOST_THREADS)
     pool = ThreadPoolExecutor(threads)

@@ -122,6 +122,7 @@ def train(name: str) -> Config:
             sampler="@train#sampler",
             batch_size="@batch_size",
             num_workers="@workers",
+            multiprocessing_context="$monai_vessel.training.worker_start_method(@workers)",
         ),
         "inferer": make(".training.PatchInferer", mixed_precision="@mixed_precision"),
         "handlers": [
@@ -303,8 +304,8 @@ def metadata(name: str) -> Config:
         "version": max(bundle["changelog"]),
         "changelog": bundle["changelog"],
         "monai_version": "1.6.2",
-        "pytorch_version": "2.13.0",
-        "numpy_version": "2.4.6",
+        "pytorch_version": "2.15.0",
+        "numpy_version": "2.6.0",
         "required_packages_version": {"monai_vessel": __version__, "pytorch-ignite": "0.5.5"},
         "bundle": name,
         "name": bundle["title"] + " retinal vessel" * ("task" not in bundle) + " segmentation",

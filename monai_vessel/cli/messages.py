@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import typer
 
@@ -12,7 +12,6 @@ from monai_vessel.errors import VesselError
 FAILED = 1
 BAD_USAGE = 2
 INTERRUPTED = 130
-T = TypeVar("T")
 
 
 def say(message: str, *, err: bool = False) -> None:
@@ -50,7 +49,7 @@ def reported(status: int) -> Iterator[None]:
         raise typer.Exit(INTERRUPTED) from error
 
 
-def with_progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+def with_progress[T](items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """The items, with a progress bar and the time left if the error stream is a terminal."""
     if not sys.stderr.isatty():
         return items

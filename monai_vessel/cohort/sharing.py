@@ -4,12 +4,9 @@ import atexit
 import os
 from collections.abc import Callable, Sequence
 from datetime import timedelta
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from monai_vessel.errors import VesselError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class Ranks:
@@ -24,7 +21,7 @@ class Ranks:
             distributed.init_process_group("gloo")
             # A thread of gloo's that frees a tensor while Python exits aborts the process. The threads end with their
             # group, and libraries keep the default one in their default arguments. So the ranks talk in another.
-            self._group = distributed.new_group(timeout=timedelta(days=7))  # a rank may finish long before another
+            self._group: Any = distributed.new_group(timeout=timedelta(days=7))  # one may finish long before another
             atexit.register(self._leave)
 
     def _leave(self) -> None:
@@ -41,7 +38,7 @@ class Ranks:
             return str(device_of_process(asked, int(os.environ["LOCAL_RANK"])))
         return asked
 
-    def _exchange(self, own: T) -> list[T]:
+    def _exchange[T](self, own: T) -> list[T]:
         if self.count == 1:
             return [own]
         from torch import distributed
@@ -58,15 +55,15 @@ class Ranks:
         if any(theirs != job for theirs in self._exchange(job)):
             raise VesselError("The processes were not given the same photographs, model and options.")
 
-    def from_first(self, function: Callable[[], T]) -> T:
+    def from_first[T](self, function: Callable[[], T]) -> T:
         """What a function returns, which the first process alone calls."""
         return cast(T, self._exchange(function() if self.rank == 0 else None)[0])
 
-    def share(self, items: Sequence[T]) -> Sequence[T]:
+    def share[T](self, items: Sequence[T]) -> Sequence[T]:
         """This process's items."""
         return items[self.rank :: self.count]
 
-    def gather(self, results: list[R]) -> list[R]:
+    def gather[R](self, results: list[R]) -> list[R]:
         """The results of every process, in the order of the items that were shared."""
         shares = self._exchange(results)
         return [shares[index % self.count][index // self.count] for index in range(sum(map(len, shares)))]

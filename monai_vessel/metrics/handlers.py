@@ -139,7 +139,7 @@ class BestF1(_ItemMetric):
             for name, label in _labels(item["label"], self.structures).items():
                 counted = label >= 0 if fov is None else fov & (label >= 0)
                 counts = histogram(probabilities[name][counted], label[counted] >= 0.5)
-                self.shares[self.structures.index(name)] += torch.from_numpy(counts / max(counts.sum(), 1))
+                self.shares[self.structures.index(name)] += torch.from_numpy(counts / max(int(counts.sum()), 1))
 
     def compute(self) -> float:
         shares = torch.as_tensor(idist.all_reduce(self.shares.clone())).cpu().numpy()

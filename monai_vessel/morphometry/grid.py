@@ -1,7 +1,7 @@
 """The grid on which vessels are traced. Its pixels are a fixed share of the eye, whatever the camera's are."""
 
 import math
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from monai_vessel.imaging.fov import diameter_of, outline_of
 from monai_vessel.morphometry.graph import GAP
 from monai_vessel.structures import Mask
-
-P = TypeVar("P", complex, NDArray[np.complex128])
 
 DIAMETER = 1024
 """Pixels of the grid across an ordinary field of view."""
@@ -59,10 +57,10 @@ class Grid(NamedTuple):
         mode = cv2.INTER_AREA if self.zoom < 1 else cv2.INTER_LINEAR
         return np.asarray(cv2.resize(levels, None, fx=self.zoom, fy=self.zoom, interpolation=mode))
 
-    def to_photograph(self, places: P) -> P:
+    def to_photograph[P: (complex, NDArray[np.complex128])](self, places: P) -> P:
         """Where points of the grid lie on the photograph. Points are x + iy."""
         return (places + 0.5 + 0.5j) / self.zoom + self._corner
 
-    def from_photograph(self, places: P) -> P:
+    def from_photograph[P: (complex, NDArray[np.complex128])](self, places: P) -> P:
         """The inverse of :meth:`to_photograph`."""
         return (places - self._corner) * self.zoom - 0.5 - 0.5j

@@ -63,8 +63,7 @@ def place(network: nn.Module, device: str | torch.device) -> nn.Module:
 
 def cpu_has_bfloat16() -> bool:
     """Whether the processor computes in bfloat16 itself. Emulated, it is slower than float32."""
-    can_tell = hasattr(torch.cpu, "get_capabilities")  # older versions of torch have no public way to ask
-    return can_tell and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def forward(network: nn.Module, inputs: torch.Tensor, mixed_precision: bool) -> torch.Tensor:

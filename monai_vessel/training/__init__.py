@@ -4,7 +4,7 @@ from monai_vessel.training.appearance import RandAppearanced
 from monai_vessel.training.command_line import check_command_line, run_engine
 from monai_vessel.training.config import is_demo, running_config
 from monai_vessel.training.consistency import ConsistencyLoss, TwinInferer
-from monai_vessel.training.data import TrainingData
+from monai_vessel.training.data import TrainingData, worker_start_method
 from monai_vessel.training.degrade import RandDegraded
 from monai_vessel.training.echoes import EchoLoader
 from monai_vessel.training.muon import Muon
@@ -49,4 +49,5 @@ __all__ = [
     "is_demo",
     "run_engine",
     "running_config",
+    "worker_start_method",
 ]

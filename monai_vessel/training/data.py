@@ -1,5 +1,6 @@
 """What a training config learns from."""
 
+import sys
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,15 @@ from monai_vessel.data import Case, for_training, gather_cases, write_synthetic_
 from monai_vessel.structures import VESSEL
 
 _DEMO_PHOTOGRAPHS = 10
+
+
+def worker_start_method(workers: int) -> str | None:
+    """How a loader starts its workers. On Linux they are forked, since Python's default imports MONAI in each epoch.
+
+    Args:
+        workers: how many there are.
+    """
+    return "fork" if workers and sys.platform == "linux" else None
 
 
 class TrainingData:

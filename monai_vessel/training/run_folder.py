@@ -68,7 +68,7 @@ def output_format(pipeline: Pipeline) -> dict[str, Any]:
 def _save(path: Path, content: Any) -> None:
     torch.save(content, file := io.BytesIO())  # torch would hide the cause if it could not write
     with atomic(path) as temporary:
-        temporary.write_bytes(file.getbuffer())
+        temporary.write_bytes(file.getvalue())
 
 
 def _settled(config: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from monai.losses import DiceCELoss
 
 from monai_vessel import transforms as ours
 from monai_vessel.inference.bundle import Bundle
+from monai_vessel.training import worker_start_method
 
 BOTH = ["image", "label"]
 PATCHES = 4  # cut from each augmented picture
@@ -56,7 +57,8 @@ def plain_step(name, cases, steps, device):
     ]
     dataset = CacheDataset([case.as_item() for case in cases], transforms.Compose(augment), progress=False)
     pictures, order = settings["batch_size"] // PATCHES, [*range(len(cases))] * 1000
-    loader = DataLoader(dataset, batch_size=pictures, sampler=order, num_workers=WORKERS[device])
+    workers = {"num_workers": WORKERS[device], "multiprocessing_context": worker_start_method(WORKERS[device])}
+    loader = DataLoader(dataset, batch_size=pictures, sampler=order, **workers)
     optimizer, loss, times = torch.optim.AdamW(network.parameters()), DiceCELoss(sigmoid=True, batch=True), []
     scaler = torch.GradScaler(enabled=device == "cuda")
     for batch in islice(loader, steps + 2):

@@ -30,7 +30,7 @@ def test_pooled_scores_are_scikit_learns(kind, seed):
     for arrays in zip(maps, labels, fovs, strict=True):
         tally.add(*arrays)
     truth, scores = labels[fovs], maps[fovs] / white
-    mask = scores >= 0.4
+    mask, scores = scores >= 0.4, scores.astype(np.float64)  # scikit-learn works in its input's precision
     precision, recall, _ = metrics.precision_recall_curve(truth, scores)
     expected = {
         "f1": metrics.f1_score(truth, mask),

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -162,3 +163,12 @@ def test_inference_run_again_keeps_a_corrected_mask(small_bundle, labelled, tmp_
     assert path.read_bytes() == corrected
     run_bundle("inference", small_bundle, overwrite=True, **folders)
     assert path.read_bytes() == original
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, workers start afresh")
+def test_workers_begin_with_what_is_loaded_and_draw_by_the_seed(small_bundle, labelled, tmp_path):
+    loaded = {"_target_": "Lambdad", "keys": "image", "func": "$lambda image: image"}  # cannot be sent to a new process
+    options = {"dataset_dir": labelled, "workers": 2, "train#preprocessing#transforms#6": loaded}
+    one, two = (record(train(small_bundle, tmp_path / name, **options))["history"] for name in "ab")
+    assert len(one) == 2
+    assert [entry["loss"] for entry in one] == [entry["loss"] for entry in two]
