@@ -4,7 +4,7 @@
     python -m tools.anatomy_data disc_fovea OUT DATA ANATOMY [--teacher RUN]
 
 Each has labels of one camera. With a teacher, which has learned those, other photographs are model-labelled and join
-the list. ``OUT/list.json`` is the list, so each round needs a folder of its own. Its masks are not made again.
+the list. What is in ``OUT`` is not made again.
 """
 
 import argparse
@@ -16,18 +16,15 @@ from typing import Any
 
 from monai_vessel import Segmenter
 from monai_vessel.formats.write import write_picture
-from monai_vessel.threads import in_threads
-from tools.release_data import unlabelled, usable
+from tools.release_data import unlabelled
 
 Entry = dict[str, Any]
 Parts = dict[str, list[Entry]]
 
 HRF_CLASSES = {"artery": "#ff0000", "vein": "#0000ff", "crossing": "#00ff00"}
 DRIVE_CLASSES = {"artery": 1, "vein": 2, "crossing": 3}
-REPEATS = {"artery_vein": (1, 7), "disc_fovea": (4, 6)}
+REPEATS = {"artery_vein": (1, 4), "disc_fovea": (4, 8)}
 """How often the teacher's list, and the student's, name each photograph that has an observer's mask."""
-DISC_CENTRED = 5  # times that the list names a photograph of CHASE_DB1, the one set that shows the nasal retina
-SURE = 0.4  # the least difference between the probabilities of artery and of vein, where a teacher's class is kept
 
 
 def artery_vein_parts(data: Path, labels: Path, drive: Path) -> Parts:
@@ -67,29 +64,23 @@ def disc_fovea_parts(idrid: Path) -> Parts:
 
 
 def model_labelled(photographs: Iterable[Path], teacher: Path, names: list[str], out: Path) -> Iterator[Entry]:
-    """Entries with the teacher's masks. What it does not find, or is unsure of, stays unlabelled."""
+    """Entries with the teacher's masks. A structure that it does not find stays unlabelled."""
     segmenter = Segmenter(teacher, flips=True)
-
-    def entry(image: Path) -> Entry:
+    for image in photographs:
         paths = {name: out / name / f"{image.stem}.png" for name in names}
         if not any(path.exists() for path in paths.values()):
-            seen = segmenter(image)
-            masks = {name: seen.masks[name] for name in names}
-            if "artery" in masks:
-                lean = seen.probabilities["artery"] - seen.probabilities["vein"]
-                artery, vein = masks.values()
-                masks = {"artery": artery & (vein | (lean > SURE)), "vein": vein & (artery | (lean < -SURE))}
+            masks = segmenter(image).masks
             for name in (name for name in names if masks[name].any()):
                 write_picture(paths[name], masks[name])
-        return {"image": str(image), "label": {name: str(path) for name, path in paths.items() if path.exists()}}
-
-    return usable(in_threads(entry, photographs), names)
+        if label := {name: str(path) for name, path in paths.items() if path.exists()}:
+            yield {"image": str(image), "label": label}
 
 
 def other_cameras(data: Path, anatomy: Path, for_classes: bool) -> list[Path]:
     photographs = [*sorted(data.glob("CHASE_DB1/*.jpg")), *sorted(data.glob("FIVES/images/*"))]
-    idrid, ridb = ([path for path, _ in unlabelled(anatomy, None) if name in path.parts] for name in ("IDRiD", "RIDB"))
-    return photographs + ridb + (idrid if for_classes else sorted(data.glob("HRF/images/*")))
+    idrid, ridb = ([path for path, _ in unlabelled(anatomy) if name in path.parts] for name in ("IDRiD", "RIDB"))
+    photographs += idrid[::2] + ridb[::2] if for_classes else [*ridb[::2], *sorted(data.glob("HRF/images/*"))]
+    return photographs
 
 
 if __name__ == "__main__":
@@ -102,11 +93,17 @@ if __name__ == "__main__":
         parts = artery_vein_parts(given.data, given.labels, given.drive)
     else:
         parts = disc_fovea_parts(given.anatomy / "IDRiD")
-    outlined = [entry for entry in parts["training"] if for_classes or "disc" in entry["label"]]
-    parts["training"] += outlined * (REPEATS[given.bundle][bool(given.teacher)] - 1)
+    own = parts["training"]
+    outlined = [entry for entry in own if for_classes or "disc" in entry["label"]]
     if given.teacher:
         others = other_cameras(given.data, given.anatomy, for_classes)
-        for entry in model_labelled(others, given.teacher, given.bundle.split("_"), given.out):
-            parts["training"] += [entry] * (DISC_CENTRED if "CHASE_DB1" in entry["image"] else 1)
+        names = given.bundle.split("_")
+        own = own + list(model_labelled(others, given.teacher, names, given.out))
+    repeats = REPEATS[given.bundle][bool(given.teacher)]
+    parts["training"] = own + outlined * (repeats - 1)
     given.out.mkdir(parents=True, exist_ok=True)
-    (given.out / "list.json").write_text(json.dumps(parts, indent=1))
+    (given.out / ("student.json" if given.teacher else "teacher.json")).write_text(json.dumps(parts, indent=1))
+    if given.teacher and not for_classes:  # only the disc-centred views show that no fovea lies nasal to the disc
+        centred = [entry for entry in own if "CHASE_DB1" in entry["image"] and "fovea" in entry["label"]]
+        parts["training"] += centred * 10
+        (given.out / "release.json").write_text(json.dumps(parts, indent=1))

@@ -11,7 +11,7 @@ What is in ``OUT`` is not made again.
 import argparse
 import csv
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +21,14 @@ from numpy.typing import NDArray
 
 from monai_vessel import Segmenter
 from monai_vessel.data import Case, find_cases, for_training
-from monai_vessel.data.checks import fault_of_label
 from monai_vessel.evaluation.widths import width_ratios
-from monai_vessel.formats import Label, read_label, read_photograph
+from monai_vessel.formats import read_label, read_photograph
 from monai_vessel.formats.decode import decode
 from monai_vessel.formats.write import write_picture
 from monai_vessel.imaging import find_fov
 from monai_vessel.imaging.fov import diameter_of, outline_of
 from monai_vessel.imaging.thinning import thin
-from monai_vessel.structures import VESSEL, Mask
+from monai_vessel.structures import Mask
 from monai_vessel.threads import in_threads
 from tools.recipes import RELEASE
 
@@ -63,36 +62,23 @@ def observers_labels(data: Path, out: Path) -> dict[str, list[Entry]]:
     return {"training": list(map(entry, training)), "validation": list(map(entry, validation))}
 
 
-def unlabelled(anatomy: Path, of_idrid: int | None = IDRID_PHOTOGRAPHS) -> Iterator[tuple[Path, Path | None]]:
+def unlabelled(anatomy: Path) -> Iterator[tuple[Path, Path | None]]:
     """Photographs, with any map of their lesions, of IDRiD's training part and of RIDB's people 1 to 10."""
     with (anatomy / "IDRiD" / "index.csv").open() as file:
         names = [row["id"] for row in csv.DictReader(file) if row["part"] == "training" and not row["same_as"]]
     lesions = {path.stem: path for path in (anatomy / "IDRiD" / "lesions").iterdir()}
-    for name in sorted(names, key=lambda name: (name not in lesions, name[::-1]))[:of_idrid]:
+    for name in sorted(names, key=lambda name: (name not in lesions, name[::-1]))[:IDRID_PHOTOGRAPHS]:
         yield anatomy / "IDRiD" / "images" / f"{name}.jpg", lesions.get(name)
     yield from ((path, None) for path in sorted((anatomy / "RIDB").iterdir()) if int(path.stem.split("_")[1]) <= 10)
 
 
-def usable(entries: Iterable[dict[str, Any]], structures: list[str]) -> Iterator[dict[str, Any]]:
-    """The entries that training would accept. A teacher may find nothing in a poor photograph."""
-
-    def checked(entry: dict[str, Any]) -> dict[str, Any]:
-        is_usable = entry["label"] and not fault_of_label(entry["image"], Label.parse(entry["label"]), structures)
-        return entry if is_usable else {}
-
-    return filter(None, in_threads(checked, entries))
-
-
 def model_labels(anatomy: Path, teacher: Path, out: Path) -> Iterator[Entry]:
     segmenter = Segmenter(teacher, flips=True)
-
-    def entry(image: Path, lesions: Path | None) -> Entry:
+    for image, lesions in unlabelled(anatomy):
         if not (path := out / "model" / f"{image.stem}.png").exists():
             mask = segmenter(image).mask
             write_picture(path, mask & ~np.isin(decode(lesions), RED_LESIONS) if lesions else mask)
-        return {"image": str(image), "label": str(path)}
-
-    return usable(in_threads(lambda pair: entry(*pair), unlabelled(anatomy)), [VESSEL])
+        yield {"image": str(image), "label": str(path)}
 
 
 def narrowed(entries: list[Entry], student: Path, out: Path) -> list[Entry]:

@@ -6,7 +6,6 @@ from monai_vessel.training.config import is_demo, running_config
 from monai_vessel.training.consistency import ConsistencyLoss, TwinInferer
 from monai_vessel.training.data import TrainingData, worker_start_method
 from monai_vessel.training.degrade import RandDegraded
-from monai_vessel.training.echoes import EchoLoader
 from monai_vessel.training.muon import Muon
 from monai_vessel.training.patches import RandPatchd
 from monai_vessel.training.progress import Progress
@@ -26,7 +25,6 @@ from monai_vessel.training.views import RandViewd
 __all__ = [
     "ConsistencyLoss",
     "CosineSchedule",
-    "EchoLoader",
     "LateAttention",
     "Muon",
     "PatchInferer",
