@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,8 @@ def history(run):
 
 def stop(line, runs, epochs, how):
     """Send a signal at some moment after so many epochs, and return what the command said."""
-    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job would ignore it
+    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, preexec_fn=heed)
     while process.poll() is None and not any(len(history(run)) >= epochs for run in runs.glob("*")):
         time.sleep(0.005)
     time.sleep(random.Random(epochs).uniform(0, 0.1))
