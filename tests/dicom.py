@@ -52,9 +52,10 @@ def mask_in_seg(path, source_path):
     assert (seg.PatientName, seg.PatientID, seg.ImageLaterality) == (NAME, NUMBER, source.ImageLaterality)
     segment = seg.get_segment_description(1)
     assert segment.segmented_property_type == codes.SCT.BloodVessel
-    assert segment.anatomic_regions == [codes.SCT.Retina]
-    side = segment.AnatomicRegionSequence[0].AnatomicRegionModifierSequence[0]
-    assert side.CodeValue == {"R": codes.SCT.Right, "L": codes.SCT.Left}[source.ImageLaterality].value
+    side = {"R": codes.SCT.Right, "L": codes.SCT.Left}[source.ImageLaterality]
+    assert [(region.unmodified, list(region.modifiers)) for region in segment.anatomic_regions] == [
+        (codes.SCT.Retina, [side])
+    ]
     assert segment.algorithm_identification.version.startswith(seg.SoftwareVersions)
     assert not {"PixelSpacing", "SliceThickness"} & {element.keyword for element in seg.iterall()}
     return np.asarray(seg.get_pixels_by_source_instance([source.SOPInstanceUID]))[0, ..., 0] > 0
