@@ -189,6 +189,11 @@ def test_web_pages_are_refused(server, headers):
     assert "access-control-allow-origin" not in response.headers
 
 
+@pytest.mark.parametrize("page", ["batch/infer/general", "wsi/infer/general", "scoring/sum", "model/general"])
+def test_pages_that_slicer_does_not_need_are_not_served(server, page):
+    assert requests.post(f"{server.url}/{page}").status_code == 404
+
+
 QUICK = {"max_epochs": 2, "steps_per_epoch": 3}
 
 

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from monai_vessel.errors import UnreadableError, VesselError
 
 log = logging.getLogger(__name__)
-_SERVED = {"info", "infer", "batch", "train", "activelearning", "datastore", "session", "openapi.json"}
+_SERVED = {"info", "infer", "train", "activelearning", "datastore", "session", "openapi.json"}
 
 
 def is_loopback(host: str) -> bool:
@@ -42,7 +42,8 @@ class Guard:
             return JSONResponse({"detail": "This server does not answer web pages."}, 403)
         if (section := request.scope["path"].strip("/").partition("/")[0]) == "":
             return PlainTextResponse("monai_vessel is running. Give this address to 3D Slicer's MONAI Label module.\n")
-        # The other pages load scripts from the internet, act as a proxy, or replace weights.
+        # The other pages load scripts from the internet, act as a proxy, replace weights, or write the list of labels
+        # from a second process.
         return None if section in _SERVED else JSONResponse({"detail": "Not Found"}, 404)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
