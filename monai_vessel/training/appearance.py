@@ -37,6 +37,8 @@ class RandAppearanced(Randomizable, MapTransform):
         pale: the probability of a pale fundus, through which the choroid's vessels show as soft, dark bands.
         defocus: the probability of blur, of up to 2.2 px, after which the contrast is normalised again as a blurred
             photograph's is. It takes the place of the camera's milder blur, and teaches widths that blur leaves alone.
+        fade: the probability that the colours fade away in a large part of the patch. The masks stay, so a network
+            that classifies them learns to follow a vessel from where its class shows.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class RandAppearanced(Randomizable, MapTransform):
         edges: float = 0.0,
         pale: float = 0.0,
         defocus: float = 0.0,
+        fade: float = 0.0,
     ) -> None:
         MapTransform.__init__(self, keys)
         self.disease = disease
@@ -55,6 +58,7 @@ class RandAppearanced(Randomizable, MapTransform):
         self.edges = edges
         self.pale = pale
         self.defocus = defocus
+        self.fade = fade
         self.white = np.random.default_rng(0).standard_normal((_SHEET, _SHEET, 3), np.float32)
         smooth = [cv2.GaussianBlur(self.white[..., 0], (0, 0), sigma) for sigma in (1.5, 2.5, 4, 7, 12, 20)]
         self.sheets = [sheet / sheet.std() for sheet in smooth]
@@ -108,6 +112,12 @@ class RandAppearanced(Randomizable, MapTransform):
         band = np.exp(-np.square(np.minimum(depth, 40) / float(self.R.uniform(1, 5))))
         return self._tinted(band * float(self.R.uniform(-5, 3)), (0.8, 1, 0.8))
 
+    def _fading(self, patch: Patch) -> Patch:
+        """What is left of the contrast: all of it in one part, and little in the other."""
+        coarse = self.R.normal(0.3, 3, (3, 3)).astype(np.float32)
+        field = cv2.resize(coarse, patch.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+        return np.asarray(cv2.merge([np.clip(field, self.R.uniform(0.02, 0.3), 1)] * 3))
+
     def _colour(self) -> NDArray[np.float64]:
         if self.R.rand() < self.camera / 2:  # one channel: red-free, or a grey copy
             red = self.R.choice([0, 0.45])
@@ -144,6 +154,8 @@ class RandAppearanced(Randomizable, MapTransform):
         for colour in ((0.5, 1.2, 0.6), (-0.35, -0.7, -0.45)):
             if self.R.rand() < self.disease:
                 patch += self._lesions(patch, colour)
+        if happens(self.R, self.fade):
+            patch *= self._fading(patch)
         if self.R.rand() < self.disease:
             patch += self._choroid(patch)
         if happens(self.R, self.pale):

@@ -28,6 +28,7 @@ class RandPatchd(Randomizable, MapTransform):
         flips: whether to mirror at random.
         rotation: the largest angle, in degrees.
         zoom: the largest factor by which a patch is enlarged or reduced; or the least and the greatest enlargement.
+        stretch: the largest ratio of a patch's scales along two directions at a right angle. Its area stays.
         elastic: the standard deviation, in pixels, of a smooth random displacement.
         optical: the largest radial distortion, as in :class:`~monai_vessel.transforms.RandOpticalDistortion`.
     """
@@ -43,6 +44,7 @@ class RandPatchd(Randomizable, MapTransform):
         flips: bool = True,
         rotation: float = 180.0,
         zoom: float | Sequence[float] = 1.3,
+        stretch: float = 1.0,
         elastic: float = 1.0,
         optical: float = 0.05,
     ) -> None:
@@ -53,6 +55,7 @@ class RandPatchd(Randomizable, MapTransform):
         self.flips = flips
         self.rotation = np.radians(rotation)
         self.log_steps = -np.log(zoom)[::-1] if isinstance(zoom, Sequence) else (-np.log(zoom), np.log(zoom))
+        self.stretch = stretch
         self.elastic = elastic
         self.optical = optical
         axis = np.arange(size) - (size - 1) / 2
@@ -70,6 +73,9 @@ class RandPatchd(Randomizable, MapTransform):
             centre = centre // self.cell * self.cell + (self.cell - 1) // 2 + (len(self.grid) + 1) % 2 / 2
         grid = self.grid.conj() if self.R.rand() < 0.5 * self.flips else self.grid
         grid = grid * (1 + self.R.uniform(-self.optical, self.optical) * self.radius_squared)
+        if self.stretch > 1:
+            half, direction = self.R.uniform(0, np.log(self.stretch) / 2), np.exp(2j * np.pi * self.R.rand())
+            grid = grid * np.cosh(half) + grid.conj() * direction * np.sinh(half)
         turn = self.R.uniform(-self.rotation, self.rotation) + np.pi * self.R.randint(2) * self.flips  # both flips
         grid = grid * np.exp(self.R.uniform(*self.log_steps) + 1j * turn) + complex(*centre[::-1])
         wobble = cv2.resize(self.R.normal(0, self.elastic, (3, 3, 2)), grid.shape, interpolation=cv2.INTER_CUBIC)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from monai_vessel.training import RandAppearanced, RandViewd
+from monai_vessel.training import RandAppearanced, RandPatchd, RandViewd
 
 
 def test_defocus_blurs_a_vessel_but_keeps_the_contrast():
@@ -44,3 +44,22 @@ def test_haze_leaves_the_labels_and_the_surround_alone(seed):
     assert changed.isfinite().all()
     assert not changed[:, ~shown].any()
     assert torch.equal(view["label"], label * shown)
+
+
+def test_fading_takes_the_colours_from_a_part_and_leaves_the_mask():
+    patch, change = torch.ones(4, 96, 96), RandAppearanced("image", disease=0, camera=0, fade=1)
+    faded = torch.stack([change.set_random_state(seed)({"image": patch})["image"] for seed in range(20)])
+    assert faded[:, 3].eq(1).all()
+    left = faded[:, 1] / faded[:, 1].amax(dim=(1, 2), keepdim=True)
+    assert 0.25 < (left < 0.31).float().mean() < 0.6
+    assert (left > 0.99).float().mean() > 0.25
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_stretching_keeps_the_area_and_stays_within_its_ratio(seed):
+    places = torch.stack(torch.meshgrid(*[torch.arange(400.0)] * 2, indexing="ij"))
+    sample = RandPatchd("image", 41, spread=0.1, zoom=1, stretch=1.5, elastic=0, optical=0).set_random_state(seed)
+    patch = sample({"image": places, "fov": torch.ones(1, 400, 400)})["image"]
+    most, least = torch.linalg.svdvals(torch.stack([patch[:, 40, 0], patch[:, 0, 40]]) - patch[:, 0, 0]) / 40
+    assert most * least == pytest.approx(1, abs=0.005)
+    assert 1.002 < most / least <= 1.505
