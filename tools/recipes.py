@@ -86,8 +86,7 @@ RIDB:      Mendeley Data, doi 10.17632/tjw3zwntv6 (its vessels were model-labell
         | {"epochs": 128, "learning_rate": 0.006, "val_interval": 128},
         "train_release": _LISTED
         | _CONSISTENT
-        | {"loss": _CONSISTENT["loss"] | {"weight": 4}}
-        | {"pretrained": True, "epochs": 300, "batch_size": 24, "learning_rate": 0.004, "val_interval": 300},
+        | {"pretrained": True, "epochs": 120, "batch_size": 24, "learning_rate": 0.004, "val_interval": 120},
     },
 }
 
@@ -237,11 +236,7 @@ Research use only. These weights learned from the artery and vein labels of HRF 
     "augmentations": [APPEARANCE | {"disease": 0.15}],
     "overlays": {
         "train_teacher": _LISTED | {"epochs": 40, "learning_rate": 0.006, "val_interval": 40},
-        "train_student": _SECOND_ROUND | {"epochs": 72, "val_interval": 72},
-        "train_release": _SECOND_ROUND
-        | {"train#preprocessing#transforms#5#stretch": 1.3}
-        | {"train#preprocessing#transforms#6#fade": 0.3, "train#preprocessing#transforms#6#pale": 0.25}
-        | {"epochs": 160, "batch_size": 8, "val_interval": 160},
+        "train_release": _SECOND_ROUND | {"epochs": 72, "val_interval": 72},
     },
 }
 
