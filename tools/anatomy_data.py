@@ -14,8 +14,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from monai_vessel import Segmenter
+from monai_vessel import Segmentation, Segmenter
+from monai_vessel.data.checks import fault_of_label
+from monai_vessel.formats import Label
 from monai_vessel.formats.write import write_picture
+from monai_vessel.structures import Masks
 from tools.release_data import unlabelled
 
 Entry = dict[str, Any]
@@ -23,8 +26,9 @@ Parts = dict[str, list[Entry]]
 
 HRF_CLASSES = {"artery": "#ff0000", "vein": "#0000ff", "crossing": "#00ff00"}
 DRIVE_CLASSES = {"artery": 1, "vein": 2, "crossing": 3}
-REPEATS = {"artery_vein": (1, 4), "disc_fovea": (4, 8)}
+REPEATS = {"artery_vein": (1, 7), "disc_fovea": (4, 8)}
 """How often the teacher's list, and the student's, name each photograph that has an observer's mask."""
+SURE = 0.4  # the least difference between the probabilities of artery and of vein, where a teacher's class is kept
 
 
 def artery_vein_parts(data: Path, labels: Path, drive: Path) -> Parts:
@@ -63,24 +67,33 @@ def disc_fovea_parts(idrid: Path) -> Parts:
     return parts
 
 
+def _sure_classes(seen: Segmentation) -> Masks:
+    artery, vein = seen.masks["artery"], seen.masks["vein"]
+    lean = seen.probabilities["artery"] - seen.probabilities["vein"]
+    return {"artery": artery & (vein | (lean > SURE)), "vein": vein & (artery | (lean < -SURE))}
+
+
 def model_labelled(photographs: Iterable[Path], teacher: Path, names: list[str], out: Path) -> Iterator[Entry]:
-    """Entries with the teacher's masks. A structure that it does not find stays unlabelled."""
+    """Entries with the teacher's masks. What it does not find, or is unsure of, stays unlabelled."""
     segmenter = Segmenter(teacher, flips=True)
     for image in photographs:
         paths = {name: out / name / f"{image.stem}.png" for name in names}
         if not any(path.exists() for path in paths.values()):
-            masks = segmenter(image).masks
+            seen = segmenter(image)
+            masks = _sure_classes(seen) if "artery" in names else seen.masks
             for name in (name for name in names if masks[name].any()):
                 write_picture(paths[name], masks[name])
-        if label := {name: str(path) for name, path in paths.items() if path.exists()}:
+        label = {name: str(path) for name, path in paths.items() if path.exists()}
+        if label and not fault_of_label(str(image), Label.parse(label), names):  # training would refuse it
             yield {"image": str(image), "label": label}
 
 
 def other_cameras(data: Path, anatomy: Path, for_classes: bool) -> list[Path]:
     photographs = [*sorted(data.glob("CHASE_DB1/*.jpg")), *sorted(data.glob("FIVES/images/*"))]
-    idrid, ridb = ([path for path, _ in unlabelled(anatomy) if name in path.parts] for name in ("IDRiD", "RIDB"))
-    photographs += idrid[::2] + ridb[::2] if for_classes else [*ridb[::2], *sorted(data.glob("HRF/images/*"))]
-    return photographs
+    if for_classes:
+        return photographs + [path for path, _ in unlabelled(anatomy, None)]
+    ridb = [path for path, _ in unlabelled(anatomy) if "RIDB" in path.parts]
+    return [*photographs, *ridb[::2], *sorted(data.glob("HRF/images/*"))]
 
 
 if __name__ == "__main__":
@@ -103,7 +116,7 @@ if __name__ == "__main__":
     parts["training"] = own + outlined * (repeats - 1)
     given.out.mkdir(parents=True, exist_ok=True)
     (given.out / ("student.json" if given.teacher else "teacher.json")).write_text(json.dumps(parts, indent=1))
-    if given.teacher and not for_classes:  # only the disc-centred views show that no fovea lies nasal to the disc
-        centred = [entry for entry in own if "CHASE_DB1" in entry["image"] and "fovea" in entry["label"]]
-        parts["training"] += centred * 10
+    if given.teacher:  # only the disc-centred views show the nasal vessels, and that no fovea lies among them
+        centred = [entry for entry in own if "CHASE_DB1" in entry["image"]]
+        parts["training"] += centred * 4 if for_classes else [e for e in centred if "fovea" in e["label"]] * 10
         (given.out / "release.json").write_text(json.dumps(parts, indent=1))

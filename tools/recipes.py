@@ -236,7 +236,11 @@ Research use only. These weights learned from the artery and vein labels of HRF 
     "augmentations": [APPEARANCE | {"disease": 0.15}],
     "overlays": {
         "train_teacher": _LISTED | {"epochs": 40, "learning_rate": 0.006, "val_interval": 40},
-        "train_release": _SECOND_ROUND | {"epochs": 72, "val_interval": 72},
+        "train_student": _SECOND_ROUND | {"epochs": 72, "val_interval": 72},
+        "train_release": _SECOND_ROUND
+        | {"train#preprocessing#transforms#5#stretch": 1.3}
+        | {"train#preprocessing#transforms#6#fade": 0.3, "train#preprocessing#transforms#6#pale": 0.25}
+        | {"epochs": 160, "batch_size": 8, "val_interval": 160},
     },
 }
 

@@ -62,12 +62,12 @@ def observers_labels(data: Path, out: Path) -> dict[str, list[Entry]]:
     return {"training": list(map(entry, training)), "validation": list(map(entry, validation))}
 
 
-def unlabelled(anatomy: Path) -> Iterator[tuple[Path, Path | None]]:
+def unlabelled(anatomy: Path, of_idrid: int | None = IDRID_PHOTOGRAPHS) -> Iterator[tuple[Path, Path | None]]:
     """Photographs, with any map of their lesions, of IDRiD's training part and of RIDB's people 1 to 10."""
     with (anatomy / "IDRiD" / "index.csv").open() as file:
         names = [row["id"] for row in csv.DictReader(file) if row["part"] == "training" and not row["same_as"]]
     lesions = {path.stem: path for path in (anatomy / "IDRiD" / "lesions").iterdir()}
-    for name in sorted(names, key=lambda name: (name not in lesions, name[::-1]))[:IDRID_PHOTOGRAPHS]:
+    for name in sorted(names, key=lambda name: (name not in lesions, name[::-1]))[:of_idrid]:
         yield anatomy / "IDRiD" / "images" / f"{name}.jpg", lesions.get(name)
     yield from ((path, None) for path in sorted((anatomy / "RIDB").iterdir()) if int(path.stem.split("_")[1]) <= 10)
 

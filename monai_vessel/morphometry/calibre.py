@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monai_vessel.imaging.landmarks import ZONE_RADII, Disc
+from monai_vessel.morphometry.graph import Groups
 from monai_vessel.morphometry.tree import Tree
 
 COEFFICIENTS = {"artery": 0.88, "vein": 0.95}
@@ -17,6 +18,7 @@ COUNTED_AT = 1.12
 """Disc diameters from the disc's centre. A vessel that forks before that leaves no trunk to measure in the zone."""
 _LONG_ENOUGH = 0.15  # disc diameters; near its fork a trunk looks too wide, so a shorter one is followed past it
 _AT_EDGE = 0.06  # disc diameters
+_HIDDEN_UNTIL = 1.25  # disc diameters; a vessel that a crossing one hides at the count is seen again by here
 _TWIG = 0.4  # of a vessel's width; a thinner side branch does not end a trunk
 
 
@@ -64,11 +66,37 @@ class _Pieces:
         ]
         return [other for *_, other in sorted(meeting)]
 
+    def hidden(self, counted: list[int]) -> list[int]:
+        """Where each vessel comes out again that has a gap at the count, and that runs on to the zone's edge."""
+        tree, groups, piece_at = self.tree, Groups(), dict[int, int]()
+        beyond = [piece for piece, (_, far) in enumerate(self.spans) if far >= COUNTED_AT]
+        for piece in beyond:
+            for end in {self.inner[piece], self.outer[piece]} - {-1}:
+                for linked in {end, tree.partners[end]} - {-1}:
+                    groups.join(piece, piece_at.setdefault(tree.nodes[linked], piece))
+        leaving = {groups.lead(piece) for piece in beyond if self.outer[piece] < 0}
+        tips = [
+            piece
+            for piece in beyond
+            if COUNTED_AT <= self.spans[piece][0] < _HIDDEN_UNTIL and self.is_tip(self.inner[piece])
+        ]
+        widths = {piece: tree.widths[self.points[piece]].mean() for piece in counted + tips}
+        # A tip is a twig's if it joins a counted vessel, unless that one is the twig.
+        ranked = sorted(widths, key=lambda piece: widths[piece] * (_TWIG if piece in tips else 1))
+        widest = {groups.lead(piece): piece for piece in ranked}
+        return [piece for group, piece in widest.items() if group in leaving and piece in tips]
+
+    def is_tip(self, end: int) -> bool:
+        """Whether a piece ends freely there, and not at a junction or the zone's edge."""
+        return bool(end >= 0 and self.tree.degrees[end] == 1)
+
     def trunk_from(self, first: int) -> Trunk:
         """A piece's vessel, measured outwards to its first fork."""
         tree, chain = self.tree, [first]
         while following := [piece for piece in self._after(chain[-1]) if piece not in chain]:
             main, *sides = (self.inner[piece] for piece in following)
+            if tree.partners[main] in set(self.outer) - {-1, self.outer[chain[-1]]}:
+                break  # a branch that points at the disc has met its vessel, which is counted by itself
             branches = (tree.mean_widths[end // 2] for end in sides if tree.partners[end] < 0)  # not crossing vessels
             is_fork = max(branches, default=0) > _TWIG * tree.mean_widths[main // 2]
             if is_fork and self.spans[chain[-1]][1] - self.spans[first][0] > _LONG_ENOUGH:
@@ -91,9 +119,10 @@ def trunks(tree: Tree, disc: Disc, is_pictured: Callable[[complex], bool]) -> li
 
     def counts(piece: int) -> bool:
         (near, far), end = pieces.spans[piece], pieces.outer[piece]
-        if far >= COUNTED_AT or end < 0 or tree.degrees[end] > 1:
+        if far >= COUNTED_AT or not pieces.is_tip(end):
             return bool(near < COUNTED_AT <= far)
         return not is_pictured(disc.centre + (tree.places[end] - disc.centre) * (1 + _AT_EDGE / far))
 
-    found = map(pieces.trunk_from, filter(counts, range(len(pieces.spans))))
+    counted = list(filter(counts, range(len(pieces.spans))))
+    found = map(pieces.trunk_from, counted + pieces.hidden(counted))
     return sorted(found, key=lambda trunk: -trunk.width)[:MOST]

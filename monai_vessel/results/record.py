@@ -11,7 +11,7 @@ import numpy as np
 from monai_vessel.formats.stamps import ANATOMY_KINDS, MASK_KINDS, digest_of
 from monai_vessel.imaging import Frame
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def hash_of_path(path: Path | str) -> str:
@@ -151,5 +151,8 @@ class Record:
             record.signals = {}
             record.keep_fov_size(record.values, record.made_from.get("values", "").partition(" ")[0])
             for name in ("signals", "values", "thumbnail"):
+                record.made_from.pop(name, None)
+        if fields["format_version"] == 2 and "artery" in record.files:  # other vessels may count for CRAE now
+            for name in ("values", "thumbnail"):
                 record.made_from.pop(name, None)
         return record

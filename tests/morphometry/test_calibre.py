@@ -81,6 +81,20 @@ def test_a_vessel_is_whole_through_a_crossing_and_across_the_gap_that_another_to
         assert found["artery_curvature_rad_per_px"] == pytest.approx(1 / 400, 0.1)
 
 
+@pytest.mark.parametrize("gap", [(1.09, 1.15), (1.03, 1.2), (0.3, 1.18)], ids=["short", "long", "from the disc on"])
+def test_a_vessel_counts_once_though_it_is_hidden_where_vessels_are_counted(gap, canvas, eye):
+    arteries = eye["artery"] & ~canvas.spoke(125, 20, *gap)
+    assert measure(eye | {"artery": arteries}, canvas.fov()).summary["crae_px"] == pytest.approx(CRAE, 0.02)
+
+
+@pytest.mark.parametrize("tip", [1.08, 1.15])
+@pytest.mark.parametrize("is_hidden", [False, True])
+def test_a_twig_that_points_at_the_disc_is_not_taken_for_its_vessel(tip, is_hidden, canvas, eye):
+    arteries = eye["artery"] & ~(canvas.spoke(125, 20, 0.3, 1.14) & is_hidden)
+    arteries |= canvas.bar(at(tip, 137), at(1.32 if is_hidden else 1.22, 125), 4)
+    assert measure(eye | {"artery": arteries}, canvas.fov()).summary["crae_px"] == pytest.approx(CRAE, 0.02)
+
+
 def test_a_vessel_that_runs_through_the_disc_counts_on_both_sides(canvas, eye):
     through = canvas.bar(at(2.5, 125), at(2.5, 305), 14) | canvas.eye([0, 12.5, 11, 9])["artery"]
     assert len(measure(eye | {"artery": through}).summary["crae_widths"].split()) == 5

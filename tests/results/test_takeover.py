@@ -89,3 +89,13 @@ def test_records_of_format_2_open_whole(segment):
     assert [row["person"] for row in then.values()] == ["01", "01", "02"]
     assert all(rows[name].items() >= row.items() for name, row in then.items())
     assert not Path("out/set_aside").exists()
+
+
+def test_a_stored_crae_that_left_out_a_hidden_artery_is_measured_again(segment):
+    rows, then = tables_after_a_run("records_2_anatomy", segment)
+    new, old = rows["a.png"], then["a.png"]
+    widths, old_widths = (row["crae_widths"].split() for row in (new, old))
+    assert widths[:1] + widths[2:] == old_widths[:5]
+    assert float(new["crae_px"]) > 1.08 * float(old["crae_px"])
+    same = ("status", "sharpness", "quality", "density", "artery_density", "anatomy_model")
+    assert [new[name] for name in same] == [old[name] for name in same]
