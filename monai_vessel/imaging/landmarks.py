@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from monai_vessel.imaging.fov import fill_outline, outline_of
 from monai_vessel.imaging.frame import Frame
 from monai_vessel.imaging.points import centre_of, most_probable_region
-from monai_vessel.structures import Mask, Masks
+from monai_vessel.structures import VESSEL, Mask, Masks
 
 Eye = Literal["left", "right"]
 ZONE_RADII = (1.0, 1.5, 2.5)
@@ -18,6 +18,7 @@ ZONE_RADII = (1.0, 1.5, 2.5)
 _SMALLEST = 1 / 20  # of the FOV's diameter, for a circle of the same area; a whole disc at 60 degrees has 1/9
 _SURE = 0.7
 _TALLER = 1.08  # a disc's usual height over its width
+_ROUND = 0.75  # the least width of a whole disc over its height
 _AT_EDGE = 0.02  # of the disc's size; an outline this near the edge of the FOV may be the edge's own
 
 
@@ -83,12 +84,29 @@ def disc_of(mask: Mask, fov: Mask | None = None) -> Disc | None:
     return Disc(complex(a, b * _TALLER) + corner, diameter)
 
 
+def _lean(disc: Mask, vessels: Mask) -> complex:
+    """From the centre of a disc to that of the vessels on it. It is 0 if the disc is far from round, as a cut one is."""
+    left, top, columns, rows = cv2.boundingRect(np.ascontiguousarray(disc).view(np.uint8))
+    window = np.s_[top : top + rows, left : left + columns]
+    on_disc = disc[window] & vessels[window]
+    if min(rows, columns) < _ROUND * max(rows, columns) or not on_disc.any():
+        return 0j
+    return complex(*centre_of(on_disc) or ()) - complex(*centre_of(disc[window]) or ())
+
+
 def eye_of(masks: Masks) -> Eye | None:
     """Which eye an upright photograph shows. The fovea is temporal to the disc, so a right eye's disc is to its right.
 
-    None if either is absent, or if one is above the other, as in a photograph that lies on its side.
+    Without a fovea the vessels tell, which leave the disc on its nasal side. None without a disc, or if the direction
+    is up or down, as in a photograph that lies on its side.
     """
     disc, fovea = (centre_of(masks[name]) if name in masks else None for name in ("disc", "fovea"))
-    if disc is None or fovea is None or abs(disc[0] - fovea[0]) < abs(disc[1] - fovea[1]):
+    if disc is None:
         return None
-    return "right" if disc[0] > fovea[0] else "left"
+    if fovea:
+        nasal, steepest = complex(*disc) - complex(*fovea), 1
+    else:  # the vessels' direction is the less exact
+        nasal, steepest = _lean(masks["disc"], masks[VESSEL]) if VESSEL in masks else 0j, 2
+    if abs(nasal.imag) >= steepest * abs(nasal.real):
+        return None
+    return "right" if nasal.real > 0 else "left"

@@ -35,6 +35,7 @@ from monai_vessel.structures import (
 
 MAX_DIAMETER = 4096
 DEFAULT_MODEL = "general"
+_FOOT = 0.02  # the probability down to which a point's peak places it
 _CLIP = 2.0
 
 
@@ -260,8 +261,10 @@ class Pipeline:
     def _mask(self, name: str, probability: Probability, frame: Frame) -> Mask:
         shape, threshold = STRUCTURES[name].shape, self.thresholds[name]
         if shape == "point":
-            point = most_probable_point(probability if self.constrained else frame.restore(probability), threshold)
-            point = frame.locate(*point) if point and self.constrained else point
+            if not self.constrained:
+                point = most_probable_point(frame.restore(probability), threshold)
+            elif point := most_probable_point(probability, threshold, _FOOT):
+                point = frame.locate(*point)
             return draw_dot(point, frame.shape, diameter_of(frame.outline))
         if shape == "area" and self.constrained:
             return one_convex_region(probability, frame, threshold)

@@ -56,9 +56,17 @@ def most_probable_region(probability: NDArray[np.float32], threshold: float) -> 
     return above
 
 
-def most_probable_point(probability: NDArray[np.float32], threshold: float) -> Point | None:
-    """The weighted centre of the :func:`most_probable_region`, or None if there is none."""
-    region = most_probable_region(probability, threshold)
+def most_probable_point(probability: NDArray[np.float32], threshold: float, foot: float = 1.0) -> Point | None:
+    """The weighted centre of the :func:`most_probable_region`, or None if it does not reach the threshold.
+
+    Args:
+        probability: (rows, columns).
+        threshold: the least height of its peak.
+        foot: the region's outline runs at this probability, if that is the lower. A low, wide peak then counts whole.
+    """
+    region = most_probable_region(probability, min(threshold, foot))
     y, x = np.divmod(np.flatnonzero(region), region.shape[1])
     weights = probability[y, x].astype(np.float64)
-    return (float(x @ weights / weights.sum()), float(y @ weights / weights.sum())) if len(x) else None
+    if not (probability[y, x] >= threshold).any():
+        return None
+    return float(x @ weights / weights.sum()), float(y @ weights / weights.sum())

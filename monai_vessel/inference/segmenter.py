@@ -71,7 +71,7 @@ class Segmentation:
 
     @property
     def eye(self) -> Eye | None:
-        """``left`` or ``right``, as a DICOM file states it, or else as the disc and the fovea show it; or None."""
+        """``left`` or ``right``, as a DICOM file states it, or else as the masks show it; or None."""
         return self.stated_eye or eye_of(self.masks)
 
     @property

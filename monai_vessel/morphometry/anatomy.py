@@ -78,7 +78,7 @@ def _arcade(name: str) -> Measurement:
     return Measurement((name, "disc", "fovea"), [quantity], partial(_arcade_angle, name))
 
 
-_EYE = Quantity("eye", "`left` or `right`: as the list or a DICOM file states it, or else from the disc and the fovea")
+_EYE = Quantity("eye", "`left` or `right`: as the list or a DICOM file states it, or else as the photograph shows it")
 _AXIS = [
     Quantity("disc_fovea_distance", "from centre to centre", LENGTH, plot="Disc to fovea, in FOV diameters"),
     Quantity("disc_fovea_angle", "of that line from the horizontal; positive if the fovea is the lower", ("deg",)),

@@ -152,7 +152,7 @@ class Record:
             record.keep_fov_size(record.values, record.made_from.get("values", "").partition(" ")[0])
             for name in ("signals", "values", "thumbnail"):
                 record.made_from.pop(name, None)
-        if fields["format_version"] == 2 and "artery" in record.files:  # other vessels may count for CRAE now
+        if fields["format_version"] == 2 and "disc" in record.files:  # CRAE, CRVE and the eye may differ now
             for name in ("values", "thumbnail"):
                 record.made_from.pop(name, None)
         return record

@@ -188,6 +188,13 @@ def test_a_point_is_the_region_with_the_most_probability():
     assert most_probable_point(probability / 3, 0.5) is None
 
 
+def test_a_peaks_foot_places_a_point_and_its_top_says_whether_there_is_one():
+    probability = np.float32([[0, 0.1, 0.1, 0.2, 0]])
+    assert most_probable_point(probability, 0.15) == (3, 0)
+    assert most_probable_point(probability, 0.15, foot=0.05) == pytest.approx((2.25, 0))
+    assert most_probable_point(probability, 0.25, foot=0.05) is None
+
+
 def test_the_manuals_table_and_examples_are_right(tmp_path):
     page = ROOT / "docs" / "structures.md"
     for row in STRUCTURES.values():

@@ -63,7 +63,13 @@ def test_a_mirror_swaps_the_side_and_keeps_the_classes(segmenter, seen, photogra
 def test_what_is_not_in_the_picture_is_absent(segmenter, photograph):
     macula, around_disc = segmenter(photograph[130:450, 220:560]), segmenter(photograph[130:400, 30:240])
     assert (macula.masks["disc"].any(), macula.fovea is None, macula.eye) == (False, False, None)
-    assert (around_disc.masks["disc"].any(), around_disc.fovea) == (True, None)
+    assert (around_disc.masks["disc"].any(), around_disc.fovea, around_disc.eye) == (True, None, "left")
+
+
+@pytest.mark.parametrize("number", [23, 31])
+def test_no_fovea_is_invented_in_a_view_of_the_nasal_retina(number, segmenter, benchmarks):
+    found = segmenter(benchmarks / f"DRIVE/training/images/{number}_training.tif")
+    assert (found.fovea, found.eye) == (None, "left")
 
 
 def test_a_disc_that_the_edge_cuts_is_found(segmenter, seen, photograph):
@@ -73,6 +79,15 @@ def test_a_disc_that_the_edge_cuts_is_found(segmenter, seen, photograph):
 @pytest.mark.parametrize(("fovea", "eye"), [((20, 55), "right"), ((80, 45), "left"), ((52, 90), None), (None, None)])
 def test_the_fovea_is_temporal_to_the_disc(fovea, eye):
     assert eye_of({"disc": draw_dot((50, 50), (99, 99), 400), "fovea": draw_dot(fovea, (99, 99), 100)}) == eye
+
+
+def test_without_a_fovea_the_vessels_on_the_disc_tell_the_side(seen):
+    def eye(change):
+        return eye_of({name: change(seen.masks[name]) for name in ("disc", "vessel")})
+
+    assert [eye(change) for change in (np.asarray, np.flipud, np.fliplr)] == ["left", "left", "right"]
+    assert eye(np.rot90) is None
+    assert eye(lambda mask: mask[:, : DISC[0]]) is None  # in its nasal half alone, the vessels lie temporally
 
 
 def test_a_new_branch_takes_the_class_that_it_leaves_and_not_the_nearest():
