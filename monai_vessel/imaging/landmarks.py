@@ -85,7 +85,7 @@ def disc_of(mask: Mask, fov: Mask | None = None) -> Disc | None:
 
 
 def _lean(disc: Mask, vessels: Mask) -> complex:
-    """From the centre of a disc to that of the vessels on it. It is 0 if the disc is far from round, as a cut one is."""
+    """From the centre of a disc to that of the vessels on it. It is 0 if the disc is not round, as if cut."""
     left, top, columns, rows = cv2.boundingRect(np.ascontiguousarray(disc).view(np.uint8))
     window = np.s_[top : top + rows, left : left + columns]
     on_disc = disc[window] & vessels[window]

@@ -73,7 +73,7 @@ class _Pieces:
         for piece in beyond:
             for end in {self.inner[piece], self.outer[piece]} - {-1}:
                 for linked in {end, tree.partners[end]} - {-1}:
-                    groups.join(piece, piece_at.setdefault(tree.nodes[linked], piece))
+                    groups.join(piece, piece_at.setdefault(int(tree.nodes[linked]), piece))
         leaving = {groups.lead(piece) for piece in beyond if self.outer[piece] < 0}
         tips = [
             piece
