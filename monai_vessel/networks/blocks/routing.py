@@ -12,6 +12,7 @@ than the votes. In training even that is not stored: the backward pass computes 
 
 import math
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import torch
@@ -27,15 +28,21 @@ def squash(s: torch.Tensor) -> torch.Tensor:
 
 def coupling(children: torch.Tensor, weights: torch.Tensor, outputs: torch.Tensor) -> torch.Tensor:
     """The (B, L, N, P) share of each child that goes to each parent, given the sum of the parents' outputs so far."""
-    logits = (weights.transpose(2, 3) @ outputs) * children
-    if torch.jit.is_tracing():  # ONNX Runtime's softmax over an outer axis is many times slower than its parts
-        odds = (logits - logits.amax(1, keepdim=True)).exp()
-        return odds / odds.sum(1, keepdim=True)
-    return torch.softmax(logits, dim=1)
+    return torch.softmax((weights.transpose(2, 3) @ outputs) * children, dim=1)
 
 
 def _coupled_sum(children: torch.Tensor, weights: torch.Tensor, outputs: torch.Tensor) -> torch.Tensor:
     return weights @ (coupling(children, weights, outputs) * children)
+
+
+def _coupled_sum_by_parent(children: torch.Tensor, weights: torch.Tensor, outputs: torch.Tensor) -> torch.Tensor:
+    """:func:`_coupled_sum` for ONNX Runtime, whose softmax, maximum and sum over an outer axis are all slow."""
+    u, matrices = children.squeeze(1), weights.unbind(1)
+    logits = [(w.transpose(1, 2) @ v) * u for w, v in zip(matrices, outputs.unbind(1), strict=True)]
+    largest = reduce(torch.maximum, logits)
+    odds = [(each - largest).exp() for each in logits]
+    scaled = u / reduce(torch.add, odds)
+    return torch.stack([w @ (each * scaled) for w, each in zip(matrices, odds, strict=True)], dim=1)
 
 
 def _shares(logits: torch.Tensor) -> torch.Tensor:
@@ -79,7 +86,9 @@ class _LeanCoupledSum(torch.autograd.Function):
 
 @torch.jit.unused
 def _lean_coupled_sum(children: torch.Tensor, weights: torch.Tensor, outputs: torch.Tensor) -> torch.Tensor:
-    if torch.jit.is_tracing() or torch.compiler.is_compiling():
+    if torch.jit.is_tracing():
+        return _coupled_sum_by_parent(children, weights, outputs)
+    if torch.compiler.is_compiling():
         return _coupled_sum(children, weights, outputs)
     with torch.autocast(children.device.type, enabled=False):  # both passes must see one type
         dtype = torch.promote_types(weights.dtype, torch.float32)
