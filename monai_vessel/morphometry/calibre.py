@@ -55,6 +55,7 @@ class _Pieces:
         end_at = {point: end for end, point in enumerate(tree.end_points.tolist())}
         self.inner, self.outer = ([end_at.get(points[side], -1) for points in self.points] for side in (0, -1))
         """The tree's ends, or -1 at the zone's edge."""
+        self.outer_ends = set(self.outer) - {-1}
 
     def _after(self, piece: int) -> list[int]:
         """The pieces that begin where one stops, or across its gap. The one that goes on from it is first."""
@@ -66,21 +67,26 @@ class _Pieces:
         ]
         return [other for *_, other in sorted(meeting)]
 
-    def hidden(self, counted: list[int]) -> list[int]:
-        """Where each vessel comes out again that has a gap at the count, and that runs on to the zone's edge."""
+    def _linked(self, pieces: list[int]) -> Groups:
+        """The pieces that meet at a junction, or across a gap."""
         tree, groups, piece_at = self.tree, Groups(), dict[int, int]()
-        beyond = [piece for piece, (_, far) in enumerate(self.spans) if far >= COUNTED_AT]
-        for piece in beyond:
+        for piece in pieces:
             for end in {self.inner[piece], self.outer[piece]} - {-1}:
                 for linked in {end, tree.partners[end]} - {-1}:
                     groups.join(piece, piece_at.setdefault(int(tree.nodes[linked]), piece))
+        return groups
+
+    def hidden(self, counted: list[int]) -> list[int]:
+        """Where each vessel comes out again that has a gap at the count, and that runs on to the zone's edge."""
+        beyond = [piece for piece, (_, far) in enumerate(self.spans) if far >= COUNTED_AT]
+        groups = self._linked(beyond)
         leaving = {groups.lead(piece) for piece in beyond if self.outer[piece] < 0}
         tips = [
             piece
             for piece in beyond
             if COUNTED_AT <= self.spans[piece][0] < _HIDDEN_UNTIL and self.is_tip(self.inner[piece])
         ]
-        widths = {piece: tree.widths[self.points[piece]].mean() for piece in counted + tips}
+        widths = {piece: self.tree.widths[self.points[piece]].mean() for piece in counted + tips}
         # A tip is a twig's if it joins a counted vessel, unless that one is the twig.
         ranked = sorted(widths, key=lambda piece: widths[piece] * (_TWIG if piece in tips else 1))
         widest = {groups.lead(piece): piece for piece in ranked}
@@ -95,7 +101,7 @@ class _Pieces:
         tree, chain = self.tree, [first]
         while following := [piece for piece in self._after(chain[-1]) if piece not in chain]:
             main, *sides = (self.inner[piece] for piece in following)
-            if tree.partners[main] in set(self.outer) - {-1, self.outer[chain[-1]]}:
+            if tree.partners[main] in self.outer_ends and tree.partners[main] != self.outer[chain[-1]]:
                 break  # a branch that points at the disc has met its vessel, which is counted by itself
             branches = (tree.mean_widths[end // 2] for end in sides if tree.partners[end] < 0)  # not crossing vessels
             is_fork = max(branches, default=0) > _TWIG * tree.mean_widths[main // 2]

@@ -147,12 +147,12 @@ class Record:
     def from_json(cls, fields: dict[str, Any]) -> "Record":
         record = cls(**{name: value for name, value in fields.items() if name != "format_version"})
         record.files = {kind: File(**file) for kind, file in fields["files"].items()}
+        stale: tuple[str, ...] = ()
         if fields["format_version"] == 1:  # it was measured in another way, so its masks are measured again
-            record.signals = {}
+            record.signals, stale = {}, ("signals", "values", "thumbnail")
             record.keep_fov_size(record.values, record.made_from.get("values", "").partition(" ")[0])
-            for name in ("signals", "values", "thumbnail"):
-                record.made_from.pop(name, None)
-        if fields["format_version"] == 2 and "disc" in record.files:  # CRAE, CRVE and the eye may differ now
-            for name in ("values", "thumbnail"):
-                record.made_from.pop(name, None)
+        elif fields["format_version"] == 2 and "disc" in record.files:  # CRAE, CRVE and the eye may differ now
+            stale = ("values", "thumbnail")
+        for name in stale:
+            record.made_from.pop(name, None)
         return record
