@@ -44,12 +44,11 @@ def spreads_of_layers(name, data):
     return [channel + atom for channel, atom in zip(spreads[::2], spreads[1::2], strict=True)]
 
 
-ONE_IDLE_LAYER = pytest.mark.xfail(reason="one of its four layers has constant gates, as its card says", strict=True)
+ONE_IDLE_LAYER = pytest.mark.xfail(reason="the gates of one layer hardly vary, as its card says", strict=True)
 
 
 @pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=[ONE_IDLE_LAYER] * (name in ("gcc_stare", "gcc_chase"))) for name in bundles_of("gcc")],
+    "name", [pytest.param(name, marks=[ONE_IDLE_LAYER] * (name == "gcc_chase")) for name in bundles_of("gcc")]
 )
 def test_the_gates_of_every_gc_conv_vary_with_the_input(name, open_data):
     assert min(spreads_of_layers(name, open_data)) > 0.01
