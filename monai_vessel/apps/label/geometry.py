@@ -63,12 +63,17 @@ def write_volume(path: Path, pixels: NDArray[np.uint8], photograph: NDArray[np.u
     """
     header, is_colour = itk_header(source), pixels.ndim == 3
     if header is None or prod(header.GetSize()) != prod(photograph.shape[:2]):
-        image = itk.GetImageFromArray(pixels, isVector=is_colour)
+        image = itk.GetImageFromArray(pixels[None], isVector=is_colour)
     else:
         if may_lie_turned(source):
             pixels = turn(pixels, closest_turn(photograph, as_photograph(itk.GetArrayFromImage(header.Execute())))[0])
-        image = itk.GetImageFromArray(pixels.reshape(header.GetSize()[::-1] + pixels.shape[2:]), isVector=is_colour)
-        image.SetSpacing(header.GetSpacing())
-        image.SetOrigin(header.GetOrigin())
-        image.SetDirection(header.GetDirection())
-    itk.WriteImage(itk.JoinSeries(image) if image.GetDimension() == 2 else image, str(path), not is_colour, 1)
+        axes = header.GetDimension()
+        added = max(3 - axes, 0)
+        shape = (1,) * added + header.GetSize()[::-1] + pixels.shape[2:]
+        direction = np.eye(axes + added)
+        direction[:axes, :axes] = np.reshape(header.GetDirection(), (axes, axes))
+        image = itk.GetImageFromArray(pixels.reshape(shape), isVector=is_colour)
+        image.SetSpacing(header.GetSpacing() + (1,) * added)
+        image.SetOrigin(header.GetOrigin() + (0,) * added)
+        image.SetDirection(direction.ravel().tolist())
+    itk.WriteImage(image, str(path), not is_colour, 1)
