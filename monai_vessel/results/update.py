@@ -3,7 +3,7 @@
 import errno
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -150,25 +150,30 @@ class _Update:
         self.record.spacing = stated_spacing(self.source)
         self.record.stated_eye = laterality(self.source)
 
-    def segment(self, model: Model) -> None:
-        record, request = self.record, self.request
+    def _masks_to_write(self, model: Model) -> dict[str, str]:
+        """The model's structures by their kind of result, less those whose file's name is a photograph's."""
         masks = {KINDS[name]: name for name in model.makers}
         for kind in list(filter(self.files.is_taken, masks)):
-            self.folder.tell(f"{self.files.path(kind).name} is a photograph, so {record.name} gets no {kind}.")
+            self.folder.tell(f"{self.files.path(kind).name} is a photograph, so {self.record.name} gets no {kind}.")
             del masks[kind]
+        return masks
+
+    def _digest(self, model: Model, masks: dict[str, str], kind: str) -> str:
+        own = model.makers[masks.get(kind, VESSEL)][1]
+        return digest_of(str(self.record.content), own + classes.corrections_behind(self.record, kind))
+
+    def _is_outdated(self, model: Model, masks: dict[str, str], kind: str) -> bool:
+        record, request = self.record, self.request
+        if (file := record.files.get(kind)) is None:
+            return kind in masks or self._lacks(kind)
+        if kind in record.corrections:
+            return request.overwrite
+        return request.redo or request.overwrite or file.digest != self._digest(model, masks, kind) or not record.shape
+
+    def segment(self, model: Model) -> None:
+        record, request, masks = self.record, self.request, self._masks_to_write(model)
+        digest, is_outdated = partial(self._digest, model, masks), partial(self._is_outdated, model, masks)
         with_vessels = ["probability", "fov"] * (VESSEL in model.makers)
-
-        def digest(kind: str) -> str:
-            own = model.makers[masks.get(kind, VESSEL)][1]
-            return digest_of(str(record.content), own + classes.corrections_behind(record, kind))
-
-        def is_outdated(kind: str) -> bool:
-            if (file := record.files.get(kind)) is None:
-                return kind in masks or self._lacks(kind)
-            if kind in record.corrections:
-                return request.overwrite
-            return request.redo or request.overwrite or file.digest != digest(kind) or not record.shape
-
         if not any(map(is_outdated, [*masks, *with_vessels[:1]])):
             return
         is_followed = "mask" in record.corrections and len(masks) > 1 and not request.overwrite
