@@ -57,7 +57,7 @@ _CONSISTENT = {
 
 GENERAL: Config = OPEN_DATA | {
     "title": "Lean U-Net",
-    "description": "The fastest and most accurate model, for colour and red-free fundus photographs.",
+    "description": "The fastest model, with true widths and whole trees, for colour and red-free photographs.",
     "references": [],
     "changelog": {
         "0.1.0": "First release.",
