@@ -72,6 +72,12 @@ def is_no_worse(new: Scores, kept: Scores, start: Scores) -> bool:
     return bool(f1 >= 0 and cldice >= -_CLDICE_TOLERANCE)
 
 
+def kept_scores(record: dict[str, Any]) -> dict[str, Any]:
+    """A run's ``best``, with the F1 of its masks if those were scored: their threshold need not be the best one."""
+    kept = record.get("comparison", {}).get("kept")
+    return dict(record["best"]) | ({"f1": float(np.mean(kept["f1"]))} if kept else {})
+
+
 def verdict(record: dict[str, Any]) -> str:
     """A sentence on whether a run that was compared with its start has helped."""
     comparison = record["comparison"]

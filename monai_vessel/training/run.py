@@ -15,7 +15,7 @@ from monai_vessel.formats import Label
 from monai_vessel.imaging import Pipeline
 from monai_vessel.networks.running import load_weights
 from monai_vessel.structures import VESSEL
-from monai_vessel.training.comparison import MaskScorer, summary
+from monai_vessel.training.comparison import MaskScorer, kept_scores, summary
 from monai_vessel.training.config import is_demo, running_config
 from monai_vessel.training.progress import Board
 from monai_vessel.training.run_folder import RunFolder, score_in_words
@@ -219,7 +219,7 @@ class Run:
 
     def _finish(self, trainer: Engine) -> None:
         if best := self.record["best"]:
-            log.info("Kept epoch %d: validation %s.", best["epoch"], score_in_words(best))
+            log.info("Kept epoch %d: validation %s.", best["epoch"], score_in_words(kept_scores(self.record)))
             if "comparison" in self.record:
                 log.info("%s", summary(self.record))
             log.info('Use it with: monai-vessel segment PHOTOS -o out --model "%s"', self.folder.path)

@@ -15,7 +15,7 @@ from monai_vessel.errors import VesselError, listing
 from monai_vessel.formats.files import atomic, write_text
 from monai_vessel.imaging import Pipeline
 from monai_vessel.structures import CLASSES, classes_of
-from monai_vessel.training.comparison import summary
+from monai_vessel.training.comparison import kept_scores, summary
 from monai_vessel.training.own_network import with_own_copy
 
 FORMAT_VERSION = 1
@@ -167,7 +167,7 @@ class RunFolder:
 
     def save_model(self, network: torch.nn.Module, pipeline: Pipeline, record: dict[str, Any]) -> None:
         """Make the network as it is now, with its threshold, this bundle's model."""
-        best = record["best"]
+        best = kept_scores(record)
         weights = {key: value.cpu().contiguous() for key, value in network.state_dict().items()}
         _save(self.path / "models" / "model.pt", weights)
         write_text(self.path / "configs" / "pipeline.json", pipeline.calibrated(best["threshold"]).to_json())

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -28,7 +29,11 @@ def test_a_run_that_does_harm_hands_over_its_starting_weights(quick_bundle, labe
     torch.testing.assert_close(*(torch.load(root / "models/model.pt") for root in (run, quick_bundle)), atol=0, rtol=0)
     assert f1_of(run, record) >= f1_of(quick_bundle, record)
     for file in ("logs/train.log", "docs/README.md"):
-        assert "the starting weights are kept" in (run / file).read_text()
+        text = (run / file).read_text()
+        assert "the starting weights are kept" in text
+        f1, threshold = re.search(r"(?:Kept epoch 0|field of view):.* F1 (\S+) at threshold (\S+)\.", text).groups()
+        assert float(f1) == pytest.approx(f1_of(run, record), abs=0.002)
+        assert float(threshold) == pytest.approx(Segmenter(run).pipeline.wall, abs=0.001)
 
 
 def test_before_and_after_are_of_the_masks_that_users_get(quick_bundle, labelled, tmp_path):

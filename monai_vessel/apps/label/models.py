@@ -8,7 +8,7 @@ from typing import Any
 from monai_vessel import Segmenter
 from monai_vessel.formats.files import write_text
 from monai_vessel.inference.bundle import Bundle, bundles_to_run, structures_of
-from monai_vessel.training.comparison import verdict
+from monai_vessel.training.comparison import kept_scores, verdict
 
 
 class ServedModel:
@@ -52,8 +52,8 @@ class ServedModel:
         if (run := self.newest_run()) is None:
             return {}
         with suppress(FileNotFoundError):  # it has not finished an epoch
-            record, best = json.loads((run / "run.json").read_bytes()), {"f1": 0.0, "epoch": 0}
-            best = record["best"] or best
+            record = json.loads((run / "run.json").read_bytes())
+            best = kept_scores(record) if record["best"] else {"f1": 0.0, "epoch": 0}
             return {
                 "run": run.name,
                 "served": run == self.root,
