@@ -78,6 +78,11 @@ def kept_scores(record: dict[str, Any]) -> dict[str, Any]:
     return dict(record["best"]) | ({"f1": float(np.mean(kept["f1"]))} if kept else {})
 
 
+def _on_so_many(gain: str, count: int) -> str:
+    doubt = f", but the labels are too few to tell if that is real: {count} of them validated"
+    return f"{gain}{doubt if count < _FEWEST else ''}."
+
+
 def verdict(record: dict[str, Any]) -> str:
     """A sentence on whether a run that was compared with its start has helped."""
     comparison = record["comparison"]
@@ -85,12 +90,13 @@ def verdict(record: dict[str, Any]) -> str:
         ending = ", with a better threshold." if comparison.get("kept") != comparison.get("start") else "."
         return f"Training did not help on validation, so the starting weights are kept{ending}"
     if "kept" not in comparison:
-        return f"Validation F1 rose from {comparison['start_f1']:.4f} to {record['best']['f1']:.4f}."
+        rise = f"Validation F1 rose from {comparison['start_f1']:.4f} to {record['best']['f1']:.4f}"
+        return _on_so_many(rise, len(record["split"]["validation"]))
     before = max(comparison["start"]["f1"], comparison["threshold_alone"]["f1"], key=sum)
     gains = np.subtract(comparison["kept"]["f1"], before)
     gain = f"F1 is {gains.mean():+.4f} against the start at its best threshold"
     if (count := len(gains)) < _FEWEST:
-        return f"{gain}, but the labels are too few to tell if that is real: {count} of them validated."
+        return _on_so_many(gain, count)
     margin = stdtrit(count - 1, 0.975) * gains.std(ddof=1) / math.sqrt(count)
     ending = "Training helped." if gains.mean() > margin else "The labels are too few to tell if that is real."
     return f"{gain} (95% interval {gains.mean() - margin:+.4f} to {gains.mean() + margin:+.4f}). {ending}"

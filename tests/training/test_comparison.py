@@ -69,3 +69,10 @@ def test_the_verdict_is_a_paired_t_interval(gains, words):
     start, moved = {"f1": [0.6, 0.7, 0.8]}, {"f1": [0.7, 0.75, 0.8]}
     comparison = {"start": start, "threshold_alone": moved, "kept": {"f1": np.add(moved["f1"], gains).tolist()}}
     assert words in verdict({"best": {"epoch": 3}, "comparison": comparison})
+
+
+@pytest.mark.parametrize(("count", "is_doubted"), [(2, True), (3, False)])
+def test_a_gain_in_other_structures_is_doubted_on_few_labels_too(count, is_doubted):
+    record = {"best": {"epoch": 1, "f1": 0.9}, "comparison": {"start_f1": 0.8}, "split": {"validation": ["x"] * count}}
+    assert verdict(record).startswith("Validation F1 rose from 0.8000 to 0.9000")
+    assert ("too few to tell" in verdict(record)) == is_doubted
