@@ -34,7 +34,8 @@ def segment(
     anatomy: Annotated[
         bool | None,
         typer.Option(
-            help="Also find arteries, veins, the disc and the fovea. Default: with --measure, --list or --report."
+            help="Also find arteries, veins, the disc and the fovea. "
+            "Default: with --measure, --list or --report, or if the folder's table has them."
         ),
     ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1, mps, ...")] = "auto",
@@ -63,7 +64,7 @@ def segment(
     from monai_vessel.cohort.segmenting import Outcome, segment_all
     from monai_vessel.cohort.sharing import Ranks
     from monai_vessel.data.sample import sample_photograph
-    from monai_vessel.inference.bundle import DEFAULT_MODEL
+    from monai_vessel.inference.bundle import ANATOMY_MODELS, DEFAULT_MODEL
     from monai_vessel.inference.segmenter import Segmenter
     from monai_vessel.morphometry.measures import check_spacing
     from monai_vessel.results.finishing import finish
@@ -91,9 +92,9 @@ def segment(
         names = [*(inputs or []), *([sample_photograph()] if sample else [])]
         found = find_photographs(names, folder, [row.source for row in listed.values()])
         options: dict[str, Any] = {"threshold": _thresholds(threshold or []), "scale": scale, "flips": flips}
-        options["anatomy"] = (measure or report) if anatomy is None else anatomy
-        segmenter = Segmenter(model or DEFAULT_MODEL, device=ranks.device(device), **options)
         summary = Summary(folder, measure or mm_per_px is not None, report, overwrite)
+        options["anatomy"] = (measure or report or summary.has_row_by(ANATOMY_MODELS)) if anatomy is None else anatomy
+        segmenter = Segmenter(model or DEFAULT_MODEL, device=ranks.device(device), **options)
         ranks.agree((segmenter.digest, request, measure, report, found.sources, listed))
         jobs, unreadable = ranks.from_first(lambda: plan(folder, found, segmenter.makers[VESSEL][1], overwrite))
 

@@ -1,7 +1,7 @@
 """Every measurement of a photograph's masks, in every unit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ COLUMNS = tuple(name for index in range(3) for each in vessels.QUANTITIES for na
 """The columns that a mask of vessels alone has."""
 FURTHER_COLUMNS = tuple(name for each in QUANTITIES for name in each.columns if name not in COLUMNS)
 """The columns that need other structures."""
+_OWN_COLUMN = {each.needs[0]: each.quantities[0].columns[0] for each in _FURTHER if len(each.needs) == 1}
 
 
 class Measurements(NamedTuple):
@@ -83,6 +84,14 @@ def summary_of(fundus: Fundus) -> Values:
     summary = {name: _plain(values.get(name, math.nan)) for name in (*COLUMNS, *columns)}
     notes = {_WHY_EMPTY.name: ", ".join(dict.fromkeys(reasons)), "message": ", ".join(filter(None, doubts))}
     return summary | notes if possible else summary
+
+
+def with_reasons(row: Values, columns: Container[str]) -> Values:
+    """A row whose ``why_empty`` also names each structure that the table has columns of, and the row no mask of."""
+    lacking = [f"no mask of the {name}" for name, own in _OWN_COLUMN.items() if own in columns and own not in row]
+    if not lacking or COLUMNS[0] not in row:
+        return row
+    return row | {_WHY_EMPTY.name: ", ".join(filter(None, [row.get(_WHY_EMPTY.name), *lacking]))}
 
 
 def segments_of(fundus: Fundus, mm_per_px: float = math.nan) -> dict[str, Floats]:

@@ -64,10 +64,13 @@ class ResultsFolder:
             raise VesselError(f"{self.path} was written by a newer version of monai_vessel. Upgrade it.")
         return Record.from_json(fields)
 
+    def each_record(self) -> Iterator[Record]:
+        """Every record, in any order, read as it is needed."""
+        return filter(None, map(self._load, (self.state / "records").glob("*.json")))
+
     def records(self) -> list[Record]:
         """Every record, in the order of the table."""
-        found = filter(None, map(self._load, (self.state / "records").glob("*.json")))
-        return sorted(found, key=lambda record: record.name.split("/"))
+        return sorted(self.each_record(), key=lambda record: record.name.split("/"))
 
     def record(self, base: str) -> Record | None:
         return self._load(self._record_file(base))

@@ -107,7 +107,10 @@ def columns_for(rows: list[Row]) -> list[str]:
 
 def write_measurements(path: Path, rows: list[Row]) -> None:
     """Write the table."""
-    write_table(path, columns_for(rows), (row | {"format_version": FORMAT_VERSION} for row in rows))
+    columns = columns_for(rows)
+    write_table(
+        path, columns, (measures.with_reasons(row, columns) | {"format_version": FORMAT_VERSION} for row in rows)
+    )
 
 
 def write_segments(path: Path, by_file: Iterable[tuple[str, list[Row]]]) -> None:

@@ -107,6 +107,11 @@ class Summary:
         """Whether the masks have to be measured, for the table or for the report."""
         return self._has(self.table) or self.has_report
 
+    def has_row_by(self, models: Iterable[str]) -> bool:
+        """Whether the table has a row whose other structures come from all of these models."""
+        records, wanted = self.folder.each_record() if self.has_table else (), set(models)
+        return any(wanted <= set(record.values.get("anatomy_model", "").split("+")) for record in records)
+
     def withdraw(self) -> None:
         """Remove both until a run finishes, because a mask that they describe is about to go."""
         with self.folder.lock("summary"):

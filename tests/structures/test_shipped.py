@@ -132,7 +132,19 @@ def test_measuring_implies_anatomy_and_a_plain_run_then_redoes_nothing(study, se
     assert set(files(study.with_name("bare"))) == {"eye_mask.png", *TABLES}
 
 
-@pytest.mark.parametrize("options", [["--anatomy"], []], ids=["by the network", "by their neighbours"])
+def test_a_photograph_that_joins_a_study_gets_its_columns_or_the_reason(study, photograph, desk):
+    for name, *options in (["later.png"], ["bare.png", "--no-anatomy"]):
+        command("segment", save(desk / name, photograph[:, ::-1][len(name) :]), "-o", "out", *options)
+    rows = table(study / "measurements.csv")
+    assert (rows["later.png"]["eye"], rows["later.png"]["anatomy_model"]) == ("right", rows["eye.png"]["anatomy_model"])
+    assert "no mask" not in rows["later.png"]["why_empty"]
+    reasons = {f"no mask of the {name}" for name in ("artery", "vein", "disc", "fovea")}
+    assert set(rows["bare.png"]["why_empty"].split(", ")) == reasons
+
+
+@pytest.mark.parametrize(
+    "options", [["--anatomy"], [], ["--no-anatomy"]], ids=["by the network", "by default", "by their neighbours"]
+)
 def test_the_classes_follow_a_corrected_mask(options, study):
     mask, artery, vein = on_disk(study)
     painted = mask.copy()
