@@ -11,7 +11,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads this as it loads
 if TYPE_CHECKING:
     from monai_vessel.inference.segmenter import Segmentation, Segmenter
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Segmentation", "Segmenter"]
 
 

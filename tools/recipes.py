@@ -245,6 +245,7 @@ Research use only. These weights learned from the artery and vein labels of HRF 
 }
 
 _WIDE_PUPIL = {"train#preprocessing#transforms#6#small_pupil": 0}
+_HAZY = {"train#preprocessing#transforms#5#spread": 0.65, "train#preprocessing#transforms#6#haze": 0.3}
 DISC_FOVEA = _SELF_TRAINED | {
     "title": "Optic disc and fovea",
     "task": "Find the optic disc and the fovea in fundus photographs",
@@ -267,9 +268,8 @@ DISC_FOVEA = _SELF_TRAINED | {
         | {"epochs": 16, "learning_rate": 0.006, "val_interval": 16},
         "train_student": _SECOND_ROUND | _WIDE_PUPIL | {"epochs": 60, "val_interval": 60},
         "train_pupil": _SECOND_ROUND | {"epochs": 28, "learning_rate": 0.002, "val_interval": 28},
-        "train_release": _SECOND_ROUND
-        | {"train#preprocessing#transforms#5#spread": 0.65, "train#preprocessing#transforms#6#haze": 0.3}
-        | {"epochs": 56, "learning_rate": 0.003, "val_interval": 56},
+        "train_haze": _SECOND_ROUND | _HAZY | {"epochs": 56, "learning_rate": 0.003, "val_interval": 56},
+        "train_release": _SECOND_ROUND | _HAZY | {"epochs": 120, "batch_size": 8, "val_interval": 120},
     },
 }
 

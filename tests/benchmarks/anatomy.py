@@ -45,8 +45,13 @@ def classes():
         print(f"DRIVE, {name}: accuracy {tally.scores('pooled')[key]:.4f}; worst: {worst(tally, key)}")
 
 
-def landmarks():
-    tally = scores(Segmenter("disc_fovea"), disc_fovea_parts(ANATOMY / "IDRiD")[PART])
+def guesses():
+    """With every fovea that the network so much as guesses, so that no hard case drops out of the mean."""
+    landmarks({"fovea": 0.02})
+
+
+def landmarks(threshold=None):
+    tally = scores(Segmenter("disc_fovea", threshold=threshold), disc_fovea_parts(ANATOMY / "IDRiD")[PART])
     mean, distances = tally.scores("mean"), [row["fovea_distance_px"] * IDRID_SCALE for row in tally.rows().values()]
     print(f"IDRiD: disc Dice {mean['disc_dice']:.4f}; worst: {worst(tally, 'disc_dice')}")
     print(f"  fovea found in {mean['fovea_presence']:.1%}, mean error {np.nanmean(distances):.1f} original pixels,")
@@ -122,6 +127,6 @@ def turns():
 
 if __name__ == "__main__":
     PART, (DATA, ANATOMY, AV, DRIVE) = sys.argv[1], map(Path, sys.argv[2:6])
-    for section in (classes, landmarks, sides, crops, turns):
+    for section in (classes, landmarks, guesses, sides, crops, turns):
         if section.__name__ in (sys.argv[6:] or [section.__name__]):
             section()
