@@ -1,9 +1,10 @@
 """Warm seconds a photograph, and peak memory, through each interface.
 
-python -m tests.benchmarks.interfaces MODEL PHOTOGRAPH WIDTH,... COUNT INTERFACE...
-Run `label` and `deploy` in their own environments, each together with `command`.
+The interfaces take turns. Each figure is the median over the rounds, and a ratio is to the first interface in the
+same round. Run `label` and `deploy` in their own environments, each after `command`.
 """
 
+import argparse
 import logging
 import re
 import shlex
@@ -15,10 +16,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
+import numpy as np
 
 from monai_vessel.formats import read_photograph
 from monai_vessel.inference.bundle import Bundle
-from tests.benchmarks.ratios import LAUNCHER, SEGMENT, run
+from tests.benchmarks.ratios import SEGMENT, run
 from tests.dicom import photograph_file
 from tests.helpers import save
 
@@ -37,7 +39,7 @@ def process(command, write=save):
         for folder, files in (("one", 1), ("many", count + 1)):
             for number in range(files):
                 write(scratch / folder / f"{number}.jpg", pixels[:, number % 50 :][number // 50 :])  # no two are twins
-        once = partial(run, f"{LAUNCHER} {command}", model=Bundle(model).root)
+        once = partial(run, command, model=Bundle(model).root)
         one = min(once(input=scratch / "one", output=scratch / f"out{n}")[0] for n in range(2))
         seconds, peak = once(input=scratch / "many", output=scratch / "out")
         return (seconds - one) / count, peak
@@ -67,16 +69,27 @@ INTERFACES = {
     "label": label,
 }
 
+
+def measured(name, model, pixels, count):
+    with TemporaryDirectory() as folder:
+        return INTERFACES[name](model, pixels, count, Path(folder))
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("photograph")
+    parser.add_argument("width", type=int, help="to which the photograph is resized")
+    parser.add_argument("count", type=int, help="of files")
+    parser.add_argument("names", nargs="+", choices=INTERFACES)
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    model, path, widths, count, *names = sys.argv[1:]
-    original = read_photograph(path)
-    for width in map(int, widths.split(",")):
-        resized = cv2.resize(
-            original, (width, width * len(original) // original.shape[1]), interpolation=cv2.INTER_AREA
-        )
-        for name in names:
-            with TemporaryDirectory() as folder:
-                seconds, peak = INTERFACES[name](model, resized, int(count), Path(folder))
-            print(f"{width} px, {name}: {seconds:.3f} s, {peak:.0f} MB", flush=True)
+    original = read_photograph(options.photograph)
+    size = options.width, options.width * len(original) // original.shape[1]
+    job = options.model, cv2.resize(original, size, interpolation=cv2.INTER_AREA), options.count
+    seconds, peaks = np.transpose([[measured(name, *job) for name in options.names] for _ in range(options.rounds)])
+    for name, own, peak, ratios in zip(options.names, seconds, peaks, seconds / seconds[0], strict=True):
+        print(f"{name}: {np.median(own):.3f} s, {np.median(peak):.0f} MB, {np.median(ratios):.2f}x", end=" ")
+        print(f"({ratios.min():.2f} to {ratios.max():.2f})")

@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import os
 import shlex
 import subprocess
 import sys
@@ -23,18 +22,18 @@ from tests.benchmarks.timing import side_by_side
 from tests.helpers import assessed, dice
 
 SEGMENT = f"{shlex.quote(sys.executable)} -m monai_vessel segment {{input}} -o {{output}} --device cpu"
-# Without this, a child's peak memory would count from this process's own.
-LAUNCHER = f"{sys.executable} -S -c 'import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))'"
+# A process's peak memory starts at its parent's. So a small process starts the command, and reports on it.
+LAUNCHER = """import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"""
 HELD_OUT = ["13l", "13r", "14l", "14r", "15_dr", "15_g", "15_h", "fives/3_a", "fives/4_a", "fives/5_a"]
 
 
 def run(command, **fields):
     """The seconds and the peak megabytes of a command."""
-    line, start = [word.format(**fields) for word in shlex.split(command)], time.perf_counter()
-    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    assert process.returncode == 0, line
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    line = [word.format(**fields) for word in shlex.split(command)]
+    return tuple(map(float, subprocess.check_output([sys.executable, "-S", "-c", LAUNCHER, *line]).split()))
 
 
 def run_on(command, photographs, count):
@@ -50,35 +49,37 @@ def warm_seconds(command, photographs, count):
     return (run_on(command, photographs, count + 1)[0] - one) / count
 
 
+def in_turns(paths, *commands):
+    """The median warm seconds of each (command, count), over three rounds, so that a drifting machine favours none."""
+    return np.median([[warm_seconds(command, paths, count) for command, count in commands] for _ in range(3)], axis=0)
+
+
 def photographs(folder):
     return [case.image for case in find_cases(folder)]
 
 
 def peer(options):
     for name, folder, count in (("DRIVE", options.drive, 12), ("HRF", options.data / "HRF", 5)):
-        ours = warm_seconds(SEGMENT, photographs(folder), 5 * count)
+        ours, *others = in_turns(photographs(folder), (SEGMENT, 10 * count), *((each, count) for each in options.peer))
         print(f"{name}: general takes {ours:.3f} s a photograph")
-        for command in options.peer:
-            theirs = warm_seconds(command, photographs(folder), count)
+        for command, theirs in zip(options.peer, others, strict=True):
             print(f"  {theirs / ours:.1f}x: {theirs:.2f} s for {command}")
 
 
 def earlier(options):
     for folder, count in (("CHASE_DB1", 56), ("HRF", 42)) if options.earlier else ():
-        paths = photographs(options.data / folder)
-        pairs = [[warm_seconds(command, paths, count) for command in (SEGMENT, options.earlier)] for _ in range(3)]
-        ours, theirs = np.median(pairs, axis=0)
+        ours, theirs = in_turns(photographs(options.data / folder), (SEGMENT, count), (options.earlier, count))
         print(f"{folder}: {ours:.3f} s a photograph, {theirs / ours:.2f}x the earlier release's {theirs:.3f} s")
 
 
 def anatomy(options):
     for name, folder, count in (("DRIVE", options.drive, 12), ("HRF", options.data / "HRF", 5)):
-        ours = warm_seconds(f"{SEGMENT} --anatomy", photographs(folder), 4 * count)
+        peers = [(options.peer_anatomy, count)] if options.peer_anatomy else []
+        ours, *others = in_turns(photographs(folder), (f"{SEGMENT} --anatomy", 4 * count), *peers)
         print(f"{name}: --anatomy takes {ours:.3f} s a photograph")
-        if options.peer_anatomy:
-            theirs = warm_seconds(options.peer_anatomy, photographs(folder), count)
+        for theirs in others:
             print(f"  {theirs / ours:.1f}x: {theirs:.2f} s for the peer")
-    peak = run_on(f"{LAUNCHER} {SEGMENT} --anatomy", photographs(folder), 42)[1]
+    peak = run_on(f"{SEGMENT} --anatomy", photographs(folder), 42)[1]
     print(f"42 HRF photographs: {peak:.0f} MB at the peak")
 
 
@@ -91,7 +92,7 @@ def start(options):
 
 def memory(options):
     for count in (100, 1000):
-        seconds, peak = run_on(f"{LAUNCHER} {SEGMENT}", photographs(options.data / "HRF"), count)
+        seconds, peak = run_on(SEGMENT, photographs(options.data / "HRF"), count)
         print(f"{count} HRF photographs: {peak:.0f} MB at the peak, {seconds:.0f} s")
 
 
