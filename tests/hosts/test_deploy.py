@@ -59,6 +59,13 @@ def test_the_rest_is_passed_over_or_fails_in_words_that_name_no_patient(study):
         assert secret not in log
 
 
+def test_help_names_the_applications_options():
+    result = deploy("--help")
+    assert result.returncode == 0
+    for option in ("--input", "--output", "--model", "--anatomy"):
+        assert option in result.stdout
+
+
 def test_a_secondary_capture_of_a_retina_is_segmented(photograph, tmp_path):
     kind = {"SOPClassUID": pydicom.uid.SecondaryCaptureImageStorage, "Modality": "OT"}
     source = photograph_file(tmp_path / "in" / "capture.dcm", photograph, **kind)

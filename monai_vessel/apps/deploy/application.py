@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,15 @@ from monai_vessel.results.update import failure
 from monai_vessel.threads import in_threads, keep_freed_memory
 
 log = logging.getLogger(__name__)
+USAGE = """usage: python -m monai_vessel.apps.deploy -i STUDY -o FOLDER [options]
+
+Writes a DICOM SEG of the vessels for each retinal photograph.
+
+  -i, --input STUDY      a folder of DICOM files, with any sub-folders
+  -o, --output FOLDER    where the SEGs go
+  -m, --model FOLDER     a bundle to use in place of the default one
+  --anatomy              also the arteries, the veins, the disc and the fovea
+  -l, --log-level LEVEL  DEBUG, INFO, WARN, ERROR or CRITICAL"""
 
 
 class FindPhotographsOperator(Operator):
@@ -110,6 +120,9 @@ class VesselApplication(Application):
 
 def main() -> int:
     """Run it. The status is 0 if all is done, 1 if a photograph failed or there was none, and 2 for bad usage."""
+    if {"-h", "--help"} & {*sys.argv}:  # Holoscan would answer, with its own options alone
+        print(USAGE)
+        return 0
     keep_freed_memory()
     application = VesselApplication()
     try:
