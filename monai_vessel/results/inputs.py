@@ -69,14 +69,21 @@ def with_distinct_places(sources: list[Source]) -> list[Source]:
     return [Source(root, s.path.relative_to(root)) if (root := roots.get(s.place)) else s for s in sources]
 
 
+def _is_submitted_label(source: Source) -> bool:
+    """Whether a file lies where MONAI Label keeps the labels of a studies folder."""
+    below = (source.root / folder for folder in source.place.parents if folder.name == "labels")
+    return any(os.path.exists(folder.with_name("datastore_v2.json")) for folder in below)
+
+
 def find_photographs(names: Iterable[StrPath], folder: ResultsFolder, listed: Collection[Source] = ()) -> Inputs:
-    """The inputs, without results, masks of other inputs, and DICOM that is no fundus photograph.
+    """The inputs, without results, masks of other inputs, MONAI Label's labels, and DICOM that is no fundus photograph.
 
     Raises:
         VesselError: if that leaves nothing.
     """
     names = list(names)
     found, results = list_inputs(names, listed), folder.path.resolve()
+    found.sources = [source for source in found.sources if not _is_submitted_label(source) or source in listed]
     stems = {source.path.with_name(stem_of(source.path)) for source in found.sources}
 
     def is_derived(path: Path) -> bool:

@@ -1,7 +1,7 @@
 """What one more photograph costs in a large results folder: python -m tests.benchmarks.adding COUNT [DIAMETER]
 
 The photographs are small and synthetic, and a DIAMETER below 768 shrinks the default model's working grid. Both make
-the first run cheaper, and so the ratio harder to reach.
+the first run cheaper, as leaving out the anatomy does, and so the ratio harder to reach.
 """
 
 import subprocess
@@ -27,15 +27,17 @@ if __name__ == "__main__":
             (path := photographs / f"{number}.jpg").write_bytes(eyes[number % 20] + b"%d" % number)  # no twins
             return path
 
-        def seconds(given):
+        def seconds(given, options=("--report", "--no-anatomy")):
             start, line = time.perf_counter(), [sys.executable, "-m", "monai_vessel", "segment", given, "-o", out]
-            subprocess.run([*line, "--report", "--model", model], check=True, stderr=subprocess.DEVNULL)
+            subprocess.run([*line, *options, "--model", model], check=True, stderr=subprocess.DEVNULL)
             return time.perf_counter() - start
 
         for number in range(count):
             add(number)
         first = seconds(photographs)
         alone, with_all = seconds(add(count)), seconds(add(count + 1).parent)
-        assert len(table(out / "measurements.csv")) == count + 2
+        bare = seconds(add(count + 2), options=())
+        assert len(table(out / "measurements.csv")) == count + 3
     print(f"first run {first:.0f} s; one more, named alone: {alone:.1f} s (1/{first / alone:.0f});", end=" ")
-    print(f"with its whole folder: {with_all:.1f} s (1/{first / with_all:.0f})")
+    print(f"with its whole folder: {with_all:.1f} s (1/{first / with_all:.0f});", end=" ")
+    print(f"alone and without options: {bare:.1f} s (1/{first / bare:.0f})")

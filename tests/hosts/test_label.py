@@ -79,6 +79,11 @@ def server(photograph, small_bundle, tmp_path_factory):
         yield started
 
 
+def test_the_address_is_not_buried_under_the_schedulers_log(server):
+    assert server.client.info()
+    assert "timeloop" not in server.log.read_text().lower()
+
+
 def id_of(server, file):
     objects = server.client.datastore()["objects"]
     return next(name for name, entry in objects.items() if name + entry["image"]["ext"] == file)

@@ -32,6 +32,16 @@ def visits(segment):
     return Path("Jane Doe")
 
 
+def test_monai_labels_own_labels_are_left_out_but_no_other_folder_of_that_name(segment):
+    for seed, name in enumerate(["studies/a.png", "other/labels/final/b.png"]):
+        save(Path("all", name), eye(seed))
+    save(Path("all/studies/labels/final/a.png"), synthetic_fundus(0).label)
+    Path("all/studies/datastore_v2.json").write_text("{}")
+    assert segment("all", "--measure").exit_code == 0
+    assert set(table(TABLE)) == {"studies/a.png", "other/labels/final/b.png"}
+    assert segment("all/studies").exit_code == 0
+
+
 def test_a_second_visit_keeps_the_first_and_the_table_covers_both(segment, visits):
     first = Path("out/OD_mask.png").read_bytes()
     assert segment(visits / "visit2", "--report").exit_code == 0
