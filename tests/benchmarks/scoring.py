@@ -23,8 +23,8 @@ from tests.benchmarks.timing import side_by_side
 def pooled_auc(drive, maps):
     evaluation = FolderEvaluation(maps, from_public_set("drive", drive, maps))
     images = [
-        [torch.from_numpy(array)[None, None] for array in (values.astype(np.float32) / 255, label, fov)]
-        for values, _, label, fov in map(evaluation.read, evaluation.predictions)
+        [torch.from_numpy(array)[None, None] for array in (values.astype(np.float32) / 255, truths["vessel"] > 0, fov)]
+        for _, truths, fov, values in map(evaluation.read, evaluation.predictions)
     ]
 
     def ours(repeats=1):
